@@ -1,0 +1,50 @@
+"""The power of kernel and distance based tests as dimension grows.
+
+Each public name is imported when it is first used, so that the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hdpower.api.studies import run, solve
+    from hdpower.api.testing import TestResult, independence_test, two_sample_test
+    from hdpower.errors import InputError, RunError
+    from hdpower.plugins.declare import family, statistic
+    from hdpower.report.figures import plot
+    from hdpower.report.tables import table
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "RunError",
+    "TestResult",
+    "family",
+    "independence_test",
+    "plot",
+    "run",
+    "solve",
+    "statistic",
+    "table",
+    "two_sample_test",
+]
+
+_MODULES = {
+    "api.studies": ("run", "solve"),
+    "api.testing": ("TestResult", "independence_test", "two_sample_test"),
+    "errors": ("InputError", "RunError"),
+    "plugins.declare": ("family", "statistic"),
+    "report.figures": ("plot",),
+    "report.tables": ("table",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

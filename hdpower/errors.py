@@ -1,0 +1,37 @@
+"""The two ways in which hdpower stops, and help with wording them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The user's config, data or arguments are at fault. `key` names the setting, if one is."""
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class RunError(RuntimeError):
+    """Valid work could not be finished: a plug-in failed, workers died or the disk is full."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or else all of them.
+
+    >>> suggest("bandwith", ["kernel", "bandwidth"])
+    "Did you mean 'bandwidth'?"
+    """
+    names = list(choices)
+    close = difflib.get_close_matches(str(word).lower()[:100], names, n=1)
+    if close:
+        return f"Did you mean {close[0]!r}?"
+    if not names:
+        return "Remove it."
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+
+
+def quote(value: object) -> str:
+    """`value` as a message shows it: quoted, and cut if it is long."""
+    text = "nothing" if value is None else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
