@@ -1,0 +1,1 @@
+"""Data in, statistic and p-value out."""

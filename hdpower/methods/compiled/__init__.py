@@ -1,0 +1,24 @@
+"""The inner loops. Numba is slow to import, so each module loads when it is first used."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hdpower.methods.compiled import (
+        coordinates,
+        exact,
+        pairwise,
+        quadratic,
+        shuffling,
+        sums,
+        trace,
+    )
+
+__all__ = ["coordinates", "exact", "pairwise", "quadratic", "shuffling", "sums", "trace"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in __all__:
+        raise AttributeError(name)
+    return importlib.import_module(f"{__name__}.{name}")

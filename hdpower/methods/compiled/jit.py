@@ -1,0 +1,18 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def jit(function: Function) -> Function:
+    """Compile on first use. Sums may be reordered, which every error bound allows for."""
+    compile_ = numba.njit(nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+    compiled = compile_(function)
+    with suppress(RuntimeError):  # Where no cache folder is writable, each process compiles.
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -1,0 +1,83 @@
+"""Σ A[i,j] B[π(i),π(j)] for many orders π of the rows."""
+
+from typing import Any
+
+import numpy as np
+
+from hdpower.arrays import AnyArray, Floats, Integers
+from hdpower.methods.compiled.jit import jit
+from hdpower.methods.compiled.simd import (
+    REGISTER_BYTES,
+    aligned_zeros,
+    gather_tile,
+    total,
+    transposed_products,
+)
+
+
+def as_strips(
+    packed: Floats, centre: float, scale: float, diagonal: Floats, dtype: Any
+) -> AnyArray:
+    """The symmetric matrix (packed − centre) · scale with that diagonal, cut into strips.
+
+    Entry (i, j) is at [j // lanes, i, j % lanes]. Rows and columns are padded with zeros.
+    """
+    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+    count = -(-len(diagonal) // lanes)
+    strips = aligned_zeros((count, count * lanes, lanes), dtype)
+    _fill_strips(packed, centre, scale, diagonal, strips)
+    return strips
+
+
+@jit
+def _fill_strips(
+    packed: Floats, centre: float, scale: float, diagonal: Floats, strips: AnyArray
+) -> None:
+    lanes = REGISTER_BYTES // strips.itemsize
+    for i in range(len(diagonal)):
+        mine, lane = np.uint64(i // lanes), np.uint64(i % lanes)
+        for j in range(i):
+            value = (packed[np.uint64(i * (i - 1) // 2 + j)] - centre) * scale
+            strips[np.uint64(j // lanes), i, np.uint64(j % lanes)] = value
+            strips[mine, j, lane] = value
+        strips[mine, i, lane] = diagonal[i]
+
+
+def strip_offsets(orders: Integers, dtype: Any) -> Integers:
+    """For each order and its inverse, where its rows start in a strip: [2, strip, order, lane]."""
+    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+    offsets = np.empty((2, -(-orders.shape[1] // lanes), len(orders), lanes), np.uint32)
+    _fill_offsets(orders, offsets)
+    return offsets
+
+
+@jit
+def _fill_offsets(orders: Integers, offsets: Integers) -> None:
+    _, strips, count, lanes = offsets.shape
+    shift = 4 if lanes == 16 else 3 if lanes == 8 else 2
+    for b in range(count):
+        for i in range(strips * lanes):
+            k = orders[b, i] if i < orders.shape[1] else i
+            offsets[0, i >> shift, b, i & (lanes - 1)] = k * lanes
+            offsets[1, k >> shift, b, k & (lanes - 1)] = i * lanes
+
+
+@jit
+def add_traces(
+    a: AnyArray, b: AnyArray, offsets: Integers, picks: Integers, traces: Floats
+) -> None:
+    """Add the trace form of two matrices in strips, for each picked order.
+
+    With k = π(j) the form is Σ A[π⁻¹(k), i] B[π(i), k]. Both factors then come from whole rows,
+    so one transpose in registers replaces a gather of single entries.
+    """
+    strips, count, lanes = offsets.shape[1:]
+    size = a.shape[1] * lanes
+    for i in range(strips):
+        for k in range(strips):
+            for p in range(len(picks)):
+                forward = (i * count + picks[p]) * lanes
+                inverse = ((strips + k) * count + picks[p]) * lanes
+                left = gather_tile(a, i * size, offsets, inverse)
+                right = gather_tile(b, k * size, offsets, forward)
+                traces[p] += total(transposed_products(left, right))

@@ -1,0 +1,120 @@
+"""A semimetric on all pairs of rows, held so that what varies between pairs keeps its digits."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from hdpower.arrays import Floats, Integers
+from hdpower.methods import compiled
+from hdpower.methods.distances import RAW_POWER
+from hdpower.methods.permutation import TIE
+from hdpower.methods.sample import Cloud
+from hdpower.methods.semimetrics import Semimetric
+
+Raw = TypeVar("Raw", float, Floats)
+_FLOOR = -300.0  # Lower exponents are slow, and their products underflow.
+
+
+@dataclass(frozen=True)
+class Weights:
+    """ρ = offset + scale · values, pair by pair. The scale may underflow, the values do not."""
+
+    values: Floats
+    offset: float
+    scale: float
+    mean: float
+    norm: float
+    """The Euclidean norm of the values less their mean."""
+
+    @staticmethod
+    def of(values: Floats, offset: float, scale: float) -> "Weights":
+        return Weights(values, offset, scale, *compiled.sums.mean_and_norm(values))
+
+    @property
+    def sign(self) -> float:
+        return math.copysign(1.0, self.scale)
+
+    @property
+    def mean_rho(self) -> float:
+        return self.offset + self.scale * self.mean
+
+    @property
+    def unit(self) -> float:
+        """What the centred values are divided by before they are rounded."""
+        return self.norm or 1.0
+
+    @property
+    def level(self) -> float:
+        """A bound on the norm of the values themselves, in that unit."""
+        return 1 + abs(self.mean) * math.sqrt(len(self.values)) / self.unit
+
+
+@dataclass(frozen=True)
+class Heaviest:
+    """The pairs with the largest kernel values, and the logs of those relative to the largest.
+
+    `logs` has one more entry, which bounds all other pairs.
+    """
+
+    i: Integers
+    j: Integers
+    logs: Floats
+
+
+class PairMatrix:
+    """The matrix of one semimetric on one cloud."""
+
+    def __init__(self, cloud: Cloud, semimetric: Semimetric) -> None:
+        self.rows = cloud.rows
+        self.distances = cloud.distances[semimetric.metric]
+        self.gamma = semimetric.gamma(cloud)
+        self._exponent = semimetric.power / RAW_POWER[semimetric.metric]
+        self._rate = self.gamma**-semimetric.power if self.gamma else 0.0
+        # The kernel is exp(−least) for the closest pair, and about exp(−usual) for others.
+        self._least = self._usual = 0.0
+        if self.gamma:
+            self._least = self._rate * self._raised(self.distances.smallest)
+            self._usual = self._rate * self._raised(self.distances.typical)
+
+    def _raised(self, raw: Raw) -> Raw:
+        return raw if self._exponent == 1 else raw**self._exponent
+
+    @property
+    def narrow(self) -> bool:
+        """Whether a few pairs may outweigh the rest by more than float32 holds."""
+        return self._usual - self._least > 20
+
+    @property
+    def tolerance(self) -> float:
+        """The tolerance for ties. An exponential magnifies the rounding of its argument."""
+        return TIE * (1 + self._least)
+
+    @cached_property
+    def weights(self) -> Weights:
+        raw = self.distances.raw
+        raised = self._raised(raw)
+        if self.gamma is None:
+            return Weights.of(raised, 0.0, 1.0)
+        scratch = None if raised is raw else raised
+        if self._usual < 1:  # A wide kernel is 1 less a little, and only that little varies.
+            logs = np.multiply(raised, -self._rate, out=scratch)
+            return Weights.of(np.expm1(logs, out=logs), 0.0, -2.0)
+        logs = np.subtract(self._raised(self.distances.smallest), raised, out=scratch)
+        logs *= self._rate
+        if self.narrow:
+            np.maximum(logs, _FLOOR, out=logs)
+        return Weights.of(np.exp(logs, out=logs), 2.0, -2 * math.exp(-self._least))
+
+    def heaviest(self, count: int) -> Heaviest:
+        nearest = self.distances.nearest(count)
+        raised = self._raised(nearest.raw)
+        return Heaviest(nearest.i, nearest.j, (raised[0] - raised) * self._rate)
+
+    def kernel_norm(self) -> float:
+        """√Σ_{i>j} k_ij² in units of |scale| / 2, for a kernel with a bandwidth."""
+        weights = self.weights
+        mean = weights.mean + (1 - weights.offset / 2)
+        return math.sqrt(weights.norm**2 + len(weights.values) * mean**2)

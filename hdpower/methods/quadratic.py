@@ -1,0 +1,94 @@
+"""MMD and energy distance: one quadratic form in the group labels.
+
+Give each row of X the number u = m − 1 and each row of Y −(n − 1); for the biased statistic,
+m and −n. The energy distance of any split is then −2 Σ_{i>j} (λ u_i u_j + κ) ρ_ij, in which only
+Σ u_i u_j ρ_ij depends on the split. So no centring is needed, whatever the group sizes.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hdpower.arrays import Floats, Integers
+from hdpower.methods import compiled
+from hdpower.methods.forms import ROUNDING, Form
+from hdpower.methods.matrix import PairMatrix
+from hdpower.methods.narrow import walk
+from hdpower.methods.permutation import Margins
+from hdpower.methods.shuffles import Splits
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The numbers u (`first`, `second`), λ (`slope`) and κ (`constant`) of the module's formula."""
+
+    first: float
+    second: float
+    slope: float
+    constant: float
+
+    @staticmethod
+    def of(n: int, m: int, biased: bool) -> "Contrast":
+        if biased:
+            return Contrast(float(m), float(-n), 1 / (n * m) ** 2, 0.0)
+        constant = 1 / (n * m * (n + m - 2))
+        return Contrast(m - 1.0, 1.0 - n, constant * (n + m - 1) / ((n - 1) * (m - 1)), constant)
+
+    def u(self, labels: Integers) -> Floats:
+        return np.where(labels, self.first, self.second)
+
+
+class QuadraticForm(Form):
+    """`factor` times the energy distance under the matrix's semimetric."""
+
+    def __init__(self, matrix: PairMatrix, splits: Splits, biased: bool, factor: float) -> None:
+        self.matrix, self.splits, self.biased, self.factor = matrix, splits, biased, factor
+        self.contrast = Contrast.of(splits.n, splits.m, biased)
+        self.narrow, self.tolerance = matrix.narrow, matrix.tolerance
+
+    @property
+    def constant(self) -> bool:
+        return not self.matrix.weights.norm
+
+    def statistic(self) -> float:
+        weights = self.matrix.weights
+        estimate = self.estimates(np.zeros(1, np.intp), np.float64)[0][0]
+        energy = 2 * self.contrast.slope * abs(weights.scale) * weights.unit * estimate
+        if self.biased:
+            energy += weights.mean_rho * (1 / self.splits.n + 1 / self.splits.m)
+        return self.factor * float(energy)
+
+    def estimates(self, picks: Integers, dtype: Any) -> tuple[Floats, float]:
+        weights, u = self.matrix.weights, (self.contrast.first, self.contrast.second)
+        values = compiled.quadratic.quadratic_forms(
+            weights.values,
+            weights.mean,
+            -weights.sign / weights.unit,
+            self.matrix.rows,
+            self.splits.words.take(picks, axis=1),
+            u,
+            dtype,
+        )
+        # By Cauchy-Schwarz, Σ |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2 for each of the two splits.
+        size = math.sqrt(2) * (self.splits.n * u[0] ** 2 + self.splits.m * u[1] ** 2)
+        return values, size * (ROUNDING[dtype] + self.tolerance * weights.level)
+
+    def _change(self, pick: int) -> tuple[float, float]:
+        weights = self.matrix.weights
+        observed, other = self.contrast.u(self.splits.labels[[0, pick]])
+        change, size = compiled.exact.quadratic_change(weights.values, observed, other)
+        return -weights.sign * change, size
+
+    def _heavy(self, picks: Integers, terms: int) -> Margins | None:
+        pairs = self.matrix.heaviest(terms)
+        first, second = self.contrast.first, self.contrast.second
+        products = np.array([second * second, first * second, first * first])
+        products /= max(first, -second) * (first - second)  # the largest change
+
+        def coefficients() -> Floats:
+            labels = self.splits.labels.take(picks, axis=0)
+            return products.take(labels.take(pairs.i, axis=1) + labels.take(pairs.j, axis=1))
+
+        return walk(pairs.logs, coefficients, len(self.matrix.distances.raw), self.tolerance)
