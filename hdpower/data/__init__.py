@@ -1,0 +1,1 @@
+"""Users' data, from files and from Python, as checked arrays of floats."""

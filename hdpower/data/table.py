@@ -1,0 +1,98 @@
+"""A table of features, and the checks that hold wherever it came from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.errors import InputError, quote, suggest
+from hdpower.options import LARGEST, plain
+
+_ID_NAME = re.compile(r"(.*[_.])?id|id[_.].*|index|idx|row_?(names?|number)?|unnamed:_\d+|#")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of finite numbers. `source` is what messages call it."""
+
+    source: str
+    values: Floats
+    names: tuple[str, ...] | None = None
+    groups: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.values.size:
+            raise InputError(f"{self.source} holds no numbers.")
+        low, high = self.values.min(axis=0), self.values.max(axis=0)
+        if not -LARGEST <= low.min() <= high.max() <= LARGEST:
+            row, column = np.argwhere(~(np.abs(self.values) <= LARGEST))[0]
+            value = float(self.values[row, column])
+            raise bad_cell(self.source, f"row {row + 1}", column, self.names, value)
+        if 0 < (high - low).max() < 1 / LARGEST:
+            raise InputError(f"{self.source} varies by less than {1 / LARGEST:g}. Rescale it.")
+
+
+def bad_cell(
+    source: str, row: str, column: int, names: Sequence[str] | None, value: Any
+) -> InputError:
+    """The error for a cell that is not a usable number. Rows and columns count from 1."""
+    if is_missing(value):
+        fault = "is missing. Fill it in or remove the row"
+    elif isinstance(value, float):
+        fault = f"is {value:g}, but values must lie within ±{LARGEST:g}"
+    else:
+        fault = f"is {quote(value)}, which is not a number"
+    return InputError(f"{source}: {row}, {column_name(column, names)} {fault}.")
+
+
+def column_name(column: int, names: Sequence[str] | None) -> str:
+    return f"column {column + 1}" + (f" ({names[column]!r})" if names and names[column] else "")
+
+
+def is_missing(value: object) -> bool:
+    return plain(str(value)) in ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "_")
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it identifies rows.
+
+    >>> [is_id_name(name) for name in ("ID", "patientId", "sample_id", "Unnamed: 0", "acid")]
+    [True, True, True, True, False]
+    """
+    return bool(_ID_NAME.fullmatch(plain(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name))))
+
+
+def find_column(wanted: str, names: Sequence[str] | None, width: int, source: str) -> int:
+    """The place of a column given by its name or by its number, counting from 1."""
+    for same in (str, plain):
+        places = [k for k, name in enumerate(names or ()) if same(name) == same(wanted)]
+        if len(places) > 1:
+            raise InputError(f"{source} has {len(places)} columns named {quote(wanted)}.")
+        if places:
+            return places[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= width:
+        return int(wanted) - 1
+    advice = suggest(wanted, names) if names else f"Give a number from 1 to {width}."
+    raise InputError(f"{source} has no column {quote(wanted)}. {advice}")
+
+
+def aligned(x: Table, y: Table) -> Floats:
+    """Y's values with its columns in the order of X's, where both name them."""
+    if x.values.shape[1] != y.values.shape[1]:
+        raise InputError(
+            f"both samples need the same columns, but {x.source} has {x.values.shape[1]} "
+            f"and {y.source} has {y.values.shape[1]}."
+        )
+    ours, theirs = ([plain(name) for name in table.names or ()] for table in (x, y))
+    if all(a == b or a not in theirs for a, b in zip(ours, theirs, strict=False)):
+        return y.values
+    if set(ours) != set(theirs) or len(set(ours)) < len(ours):
+        raise InputError(
+            f"the columns of {x.source} and {y.source} differ in both names and order. "
+            "Give them the same names."
+        )
+    places = {name: place for place, name in enumerate(theirs)}
+    return y.values[:, [places[name] for name in ours]]
