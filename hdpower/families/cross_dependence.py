@@ -1,0 +1,48 @@
+"""Dependence without correlation."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.families.family import FAMILIES, Block, Size
+from hdpower.families.gaussian_dependence import GaussianDependence
+from hdpower.families.special import integral, log_cosh
+from hdpower.options import Number, option
+
+
+@FAMILIES.register("cross_dependence", "independence")
+@dataclass(frozen=True)
+class CrossDependence(GaussianDependence):
+    """X and Y each N(0, I) and uncorrelated; the first pairs lie along a cross. MI by quadrature.
+
+    Each such pair has correlation ρ or −ρ at random, row by row.
+    """
+
+    correlation: float = option(0.9, Number(0, 1, "[)"), "ρ, the correlation along each arm")
+
+    reducible_signal = False
+
+    def coordinate_divergence(self) -> float:
+        from scipy.special import k0e
+
+        rho, slack = self.correlation, 1 - self.correlation**2
+
+        def weighted(w: Floats) -> Floats:
+            # |XY| has the density 2 K₀(w/s) cosh(ρw/s) / (π√s), where s = 1 − ρ².
+            arms = np.exp(-w / (1 + rho)) + np.exp(-w / (1 - rho))
+            density: Floats = k0e(w / slack) * arms / (math.pi * math.sqrt(slack))
+            return density * log_cosh(self._coupling() * w)
+
+        return -math.log1p(-(rho**2)) / 2 - rho * self._coupling() + integral(weighted, [0, 1])
+
+    def signal(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
+        for x, y in super().signal(rng, size, False):  # Random signs have no Bartlett factor.
+            yield x, np.where(rng.random(y.shape) < 0.5, y, -y)
+
+    def block_log_ratio(self, block: Block) -> Floats:
+        x, y = block
+        arms = (log_cosh(np.outer(self._coupling() * a, b)) for a, b in zip(x.T, y.T, strict=True))
+        return sum(arms, self._marginal_terms(block))

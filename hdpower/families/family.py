@@ -1,0 +1,183 @@
+"""What a family of alternatives must provide."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.errors import InputError
+from hdpower.options import Number, Option, options_of
+from hdpower.registry import Entry, Problem, Registry
+
+Block = tuple[Floats, ...]
+"""Some columns of one data set: X's rows over Y's (two-sample), or X and Y (independence)."""
+
+DIVERGENCE_KEYS: dict[Problem, str] = {"two_sample": "kl", "independence": "mi"}
+DIVERGENCE = Option(None, Number(0, 1e15), "sets the effect to give this divergence at every d")
+
+
+@dataclass(frozen=True)
+class Size:
+    """The rows of X and of Y, and the number of coordinates."""
+
+    n: int
+    m: int
+    d: int
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How a parameter grows from no effect (`null`) towards a `limit` that it cannot reach."""
+
+    null: float
+    limit: float
+
+    def at(self, strength: float) -> float:
+        """The parameter at a strength from 0 to infinity."""
+        if np.isinf(self.limit):
+            return self.null + float(np.copysign(strength, self.limit))
+        return self.null + (self.limit - self.null) * strength / (1 + strength)
+
+    def strength(self, value: float) -> float:
+        distance = abs(value - self.null)
+        return distance if np.isinf(self.limit) else distance / abs(self.limit - value)
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A law of X and Y at every d."""
+
+    name = ""
+    users_code = False
+    reducible = False
+    """Whether `draw` can stand in for many coordinates with a few."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
+        """One data set. If `reduced`, only the law of its Euclidean distances need be right."""
+
+    def divergence(self, d: int) -> float | None:
+        """KL(law of X ‖ law of Y), or the mutual information of X and Y, in nats."""
+        return None
+
+    def effect(self, key: str) -> Effect | None:
+        """How the parameter `key` sets the size of the effect, if it does."""
+        return None
+
+    def check(self, size: Size) -> None:
+        """Raise an InputError if it cannot be drawn at this size."""
+        return
+
+    def prepared(self, folder: Path, d: int | None, files: dict[Any, Any]) -> Self:
+        """The family with any files under `folder` read. `files` keeps them between calls."""
+        return self
+
+    def with_value(self, key: str, value: float) -> Self:
+        changes: dict[str, Any] = {key: value}
+        return dataclasses.replace(self, **changes)
+
+    def natural_d(self) -> int | None:
+        """The d of a study that gives none."""
+        return None
+
+    def most_rows(self) -> tuple[float, float]:
+        """The largest n and m that it can draw."""
+        return np.inf, np.inf
+
+    def drawn_columns(self, size: Size, reduced: bool, signal_only: bool) -> int:
+        """How many coordinates one draw has to make one by one."""
+        return 0 if reduced else size.d
+
+    def held_bytes(self, size: Size) -> float:
+        """The memory that it holds beside one block."""
+        return 0
+
+    def shipped_bytes(self) -> int:
+        """The size of the data that goes to a worker with each chunk."""
+        return 0
+
+    def settings(self) -> dict[str, Any]:
+        """Its parameters, as tables show them."""
+        return {key: getattr(self, key) for key in options_of(self)}
+
+    def identity(self) -> dict[str, Any]:
+        """What its random numbers are seeded by."""
+        return self.settings()
+
+    def fingerprint(self) -> str:
+        """Whatever determines its results beyond its identity."""
+        return ""
+
+
+@dataclass(frozen=True)
+class KnownFamily(Family):
+    """A family with a known density, whose divergence grows with the parameter `effect_key`."""
+
+    effect_key = ""
+
+    @abstractmethod
+    def divergence(self, d: int) -> float: ...
+
+    @abstractmethod
+    def own_effect(self) -> Effect: ...
+
+    @abstractmethod
+    def signal(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
+        """The coordinates that carry the effect, which are the first that `draw` gives."""
+
+    @abstractmethod
+    def log_ratio(self, blocks: Iterator[Block], d: int) -> Floats:
+        """From the signal: log p/q of each row, or log p(x_i, y_j)/(p(x_i) p(y_j)) at [i, j]."""
+
+    def effect(self, key: str) -> Effect | None:
+        return self.own_effect() if key == self.effect_key else None
+
+    def with_effect(self, value: float) -> Self:
+        return self.with_value(self.effect_key, value)
+
+    def draw_log_ratios(self, rng: np.random.Generator, size: Size) -> Floats:
+        """With no effect the ratio is constant, so that of a moderate effect is used."""
+        effect = self.own_effect()
+        null = getattr(self, self.effect_key) == effect.null
+        alternative = self.with_effect(effect.at(1.0)) if null else self
+        return alternative.log_ratio(self.signal(rng, size, False), size.d)
+
+    def with_divergence(self, target: float, d: int) -> Self:
+        """The same family, with the effect that gives this divergence at d."""
+        effect = self.own_effect()
+        if target == 0:
+            return self.with_effect(effect.null)
+        strength = _solve(lambda s: self.with_effect(effect.at(s)).divergence(d), target, effect)
+        # Fourteen digits let `kl: 0.5` and `shift: 1` name the same cell.
+        return self.with_effect(float(f"{effect.at(strength):.14g}"))
+
+
+def _solve(divergence: Callable[[float], float], target: float, effect: Effect) -> float:
+    """Bisect an increasing function to the last digit."""
+    low, high = 0.0, 1.0
+    while divergence(high) < target:
+        if high > (1e29 if np.isinf(effect.limit) else 1e3):
+            raise InputError(
+                f"no effect within the family's range gives a divergence of {target:g}; "
+                f"the most is about {divergence(high):.3g}."
+            )
+        low, high = high, 4 * high
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (middle, high) if divergence(middle) < target else (low, middle)
+    return high
+
+
+class _Families(Registry[Family]):
+    def __setitem__(self, name: str, entry: Entry[Family]) -> None:
+        if isinstance(entry.build, type) and issubclass(entry.build, KnownFamily):
+            options: Mapping[str, Option] = {DIVERGENCE_KEYS[entry.problems[0]]: DIVERGENCE}
+            entry = dataclasses.replace(entry, options={**entry.options, **options})
+        super().__setitem__(name, entry)
+
+
+FAMILIES: Registry[Family] = _Families()
