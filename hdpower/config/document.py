@@ -1,0 +1,123 @@
+"""A config's values, with where each came from, so that errors can point there."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdpower.config.syntax import SyntaxFault, Where, parse
+from hdpower.errors import InputError, quote
+from hdpower.options import plain
+
+Config = str | os.PathLike[str] | Mapping[str, Any]
+LARGEST_CONFIG = 2**18
+
+
+class PlacedError(InputError):
+    """An error that already says where it is."""
+
+
+@dataclass(frozen=True)
+class Document:
+    values: Any
+    places: Mapping[Where, str]
+    path: Path | None
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+    @contextmanager
+    def at(self, *where: str | int) -> Iterator[None]:
+        """Give any InputError the place of its key, here or at the top, or else this place."""
+        try:
+            yield
+        except PlacedError:
+            raise
+        except InputError as error:
+            key = plain(error.key or "")
+            nearest = [(*where, key), (key,), *(where[:k] for k in range(len(where), -1, -1))]
+            place = next(self.places[found] for found in nearest if found in self.places)
+            raise PlacedError(f"{place}: {error}", error.key) from None
+
+
+def read_document(config: Config, overrides: Sequence[str] = ()) -> Document:
+    """Read a file or a mapping, then apply overrides of the form KEY.KEY=VALUE."""
+    if isinstance(config, Mapping):
+        path, values, places = None, _plain_values(config), dict[Where, str]({(): "config"})
+    elif isinstance(config, str | os.PathLike):
+        path = Path(config)
+        values, places = _read_file(path)
+    else:
+        raise InputError(f"a config is a path or a dict, got {quote(config)}.")
+    if not isinstance(values, dict):
+        raise InputError(
+            f"{places[()]}: a config is a list of `key: value` lines. `hdpower init` has examples."
+        )
+    for override in overrides:
+        try:
+            where = _override(values, override)
+        except InputError as error:
+            raise InputError(f"--set {override}: {error}") from None
+        places = {at: place for at, place in places.items() if at[: len(where)] != where}
+        places[where] = f"--set {override}"
+    return Document(values, places, path)
+
+
+def _read_file(path: Path) -> tuple[Any, dict[Where, str]]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_CONFIG + 1)
+        if len(text) > LARGEST_CONFIG:
+            raise SyntaxFault(1, f"longer than the limit of {LARGEST_CONFIG:,} characters.")
+        values, lines = parse(text)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except SyntaxFault as fault:
+        raise InputError(f"{path}:{fault.line}: {fault}") from None
+    return values, {where: f"{path}:{line}" for where, line in ({(): 1} | lines).items()}
+
+
+def _plain_values(value: Any) -> Any:
+    """A copy in the types that YAML gives."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain_values(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return getattr(value, "__name__", value)
+
+
+def _override(values: dict[str, Any], override: str) -> Where:
+    """Change `values` in place. The value null removes a key."""
+    dotted, equals, text = override.partition("=")
+    if not equals or not dotted.strip():
+        raise InputError("expected KEY=VALUE, as in trials=200.")
+    parts, new = dotted.strip().split("."), parse(text)[0]
+    holder: Any = values
+    where: list[str | int] = []
+    for depth, part in enumerate(parts, 1):
+        key: str | int
+        if isinstance(holder, list) and part.isdecimal() and int(part) < len(holder):
+            key = int(part)
+        elif isinstance(holder, dict):
+            key = next((name for name in holder if plain(name) == plain(part)), part)
+            holder.setdefault(key, {})
+        else:
+            advice = " Give a position from 0, as in tests.0.kernel." * isinstance(holder, list)
+            raise InputError(f"{'.'.join(parts[: depth - 1])} has no part {quote(part)}.{advice}")
+        where.append(plain(key) if isinstance(key, str) else key)
+        if depth < len(parts):
+            holder = holder[key]
+        elif new is None:
+            del holder[key]
+        else:
+            holder[key] = new
+    return tuple(where)

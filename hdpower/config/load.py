@@ -1,0 +1,170 @@
+"""Expand a config into the rows of a study, and refuse any that cannot run."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from hdpower.config.document import Config, Document, read_document
+from hdpower.config.sections import Section, sections, statistics_of
+from hdpower.config.settings import SINGLE, SWEPT, combinations, refuse_large_grid, sweep, top_level
+from hdpower.config.study import Cell, Row, Study
+from hdpower.errors import InputError
+from hdpower.families.family import DIVERGENCE_KEYS, Family, KnownFamily, Size
+from hdpower.methods.permutation import rejection_limit
+from hdpower.methods.statistic import Statistic
+from hdpower.options import Option, Text
+from hdpower.plugins.declare import registries
+from hdpower.registry import Problem
+
+_MOST_VALUES_KEPT = 10**6
+
+
+def load_study(
+    config: Config, overrides: Sequence[str] = (), defaults: Mapping[str, Any] | None = None
+) -> Study:
+    """Validate a config. `defaults` stand in for top-level settings that it leaves out."""
+    document = read_document(config, overrides)
+    given = dict(defaults or {}) | top_level(document)
+    single, swept = _single(document, given), _swept(document, given)
+    plugins = sweep(document, (), "plugins", Option([], Text("a path")), given.get("plugins") or "")
+    with document.at("plugins"):
+        families, statistics = registries(document.folder / path for path in plugins if path)
+    levels = swept["level"] if single["measure"] == "power" else [None]
+    counts = swept["permutations"] if single["measure"] == "power" else [0]
+    rows: list[Row] = []
+    resolved = []
+    for section in sections(
+        document, ("alternative",), given.get("alternative"), "family", families
+    ):
+        where = (*section.where, "tests") if section.tests else ("tests",)
+        tests = list(
+            sections(document, where, section.tests or given.get("tests"), "statistic", statistics)
+        )
+        chosen = list(_fitting(document, tests, section))
+        with document.at(*section.where):
+            sweeps = [*section.sweeps.values(), chosen, levels, counts, *map(swept.get, "nmd")]
+            refuse_large_grid(len(rows) + math.prod(len(values or [0]) for values in sweeps))
+            for cell in _cells(document, section, swept, single["seed"]):
+                for statistic, label in chosen:
+                    rows += [
+                        Row(cell, statistic, level, count, section.label, label)
+                        for level in levels
+                        for count in counts
+                    ]
+                    rows[-1].check()
+        resolved.append(
+            section.resolved("family") | {"tests": [test.resolved("statistic") for test in tests]}
+        )
+    return Study(
+        path=document.path,
+        title=single["title"],
+        figure=single["figure"],
+        measure=single["measure"],
+        trials=single["trials"],
+        precision=single["precision"],
+        rows=tuple(rows),
+        resolved={key: value for key, value in single.items() if value is not None}
+        | swept
+        | {"plugins": [path for path in plugins if path], "alternative": resolved},
+    )
+
+
+def _single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
+    with document.at():
+        single = {
+            key: option.parse(key, given[key]) if key in given else option.default
+            for key, option in SINGLE.items()
+        }
+        if single["measure"] == "power" and single["trials"] == 0:
+            raise InputError("trials: power needs at least 1 trial.", "trials")
+        if single["measure"] == "statistic" and single["precision"]:
+            raise InputError("precision applies to power only. Remove it.", "precision")
+        if single["measure"] == "statistic" and single["trials"] > _MOST_VALUES_KEPT:
+            raise InputError(f"trials: a statistic takes at most {_MOST_VALUES_KEPT:,}.", "trials")
+    return single
+
+
+def _swept(document: Document, given: dict[str, Any]) -> dict[str, list[Any]]:
+    swept = {
+        key: sweep(document, (), key, option, given.get(key, option.default))
+        for key, option in SWEPT.items()
+        if key in given or option.default
+    }
+    with document.at():
+        if "n" not in swept:
+            raise InputError("n: missing. Add the sample size, as in `n: 100`.")
+        level, count = min(swept["level"]), min(swept["permutations"])
+        if rejection_limit(level, count) < 0:
+            raise InputError(
+                f"with {count} permutations p is at least 1/{count + 1}, so no test can reject at "
+                f"level {level:g}. Use at least {min(1 / level, 1e30) - 1:.0f} permutations.",
+                "permutations" if "permutations" in given else "level",
+            )
+    return swept
+
+
+def _fitting(
+    document: Document, tests: list[Section[Statistic]], family: Section[Family]
+) -> Iterator[tuple[Statistic, str]]:
+    """Each distinct test, with its label."""
+    problem, seen = family.entry.problems[0], set()
+    for test in tests:
+        with document.at(*test.where):
+            if problem not in test.entry.problems:
+                raise InputError(
+                    f"statistic: {test.entry.name} does not fit {family.entry.name}, which poses "
+                    f"{'an independence' if problem == 'independence' else 'a two-sample'} problem. "
+                    f"Use {'dcor or hsic' if problem == 'independence' else 'mmd or energy'}, say.",
+                    "statistic",
+                )
+            for statistic in statistics_of(document, test):
+                if (
+                    identity := (statistic.name, repr(statistic.settings()), test.label)
+                ) not in seen:
+                    seen.add(identity)
+                    refuse_large_grid(len(seen))
+                    yield statistic, test.label
+
+
+def _cells(
+    document: Document, section: Section[Family], swept: dict[str, list[Any]], seed: int
+) -> Iterator[Cell]:
+    problem, files = section.entry.problems[0], dict[Any, Any]()
+    if problem == "independence" and "m" in swept:
+        raise InputError(f"m: {section.entry.name} pairs its n rows, so remove m.", "m")
+    for values in combinations(section.sweeps):
+        at_d = functools.cache(
+            functools.partial(_family, document, section, problem, values, files)
+        )
+        for sizes in combinations({key: swept[key] for key in "nmd" if key in swept}):
+            family, d = at_d(sizes.get("d"))
+            yield Cell(family, problem, Size(sizes["n"], sizes.get("m", sizes["n"]), d), seed)
+
+
+def _family(
+    document: Document,
+    section: Section[Family],
+    problem: Problem,
+    values: dict[str, Any],
+    files: dict[Any, Any],
+    given_d: int | None,
+) -> tuple[Family, int]:
+    """The family at one d, with its effect solved for if a divergence is given."""
+    key, build = DIVERGENCE_KEYS[problem], section.entry.build
+    solves = key in values and isinstance(build, type)
+    family = build(**{k: v for k, v in values.items() if not (solves and k == key)})
+    family = family.prepared(document.folder, given_d, files)
+    d = given_d or family.natural_d()
+    if d is None:
+        with document.at():
+            raise InputError("d: missing. Add the dimensions, as in `d: [1, 10, 100]`.")
+    if not (solves and isinstance(family, KnownFamily)):
+        return family, d
+    if family.effect_key in values:
+        raise InputError(f"{key} sets {family.effect_key}, so give only one of the two.", key)
+    family.check(Size(2, 2, d))
+    try:
+        return family.with_divergence(values[key], d), d
+    except InputError as error:
+        raise InputError(f"{key}: {error}", key) from None

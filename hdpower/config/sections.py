@@ -1,0 +1,79 @@
+"""The alternatives and the tests of a config."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from hdpower.config.document import Document
+from hdpower.config.settings import SINGLE, SWEPT, combinations, sweep
+from hdpower.config.syntax import Where
+from hdpower.errors import InputError, quote
+from hdpower.methods.statistic import Statistic, refuse_unused
+from hdpower.options import Option, Text, plain
+from hdpower.registry import Entry, Registry
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Section(Generic[T]):
+    """One family or statistic as a config names it, with the values of each setting given."""
+
+    where: Where
+    entry: Entry[T]
+    sweeps: dict[str, list[Any]]
+    label: str
+    tests: Any
+    """An alternative's own tests, as written."""
+
+    def resolved(self, name_key: str) -> dict[str, Any]:
+        label = {"label": self.label} if self.label else {}
+        return {name_key: self.entry.name} | self.sweeps | label
+
+
+def sections(
+    document: Document, where: Where, value: Any, name_key: str, registry: Registry[T]
+) -> Iterator[Section[T]]:
+    """Read one entry or a list of them. An entry is a mapping, or just a name."""
+    if value in (None, []):
+        with document.at(*where):
+            raise InputError(
+                f"{where[-1]}: missing. Add it, with `{name_key}: {min(registry)}`, say."
+            )
+    items = enumerate(value) if isinstance(value, list) else [(None, value)]
+    for position, item in items:
+        place = where if position is None else (*where, position)
+        with document.at(*place):
+            given = {name_key: item} if isinstance(item, str) else item
+            if not isinstance(given, dict):
+                raise InputError(f"{where[-1]}: expected `{name_key}: NAME`, got {quote(item)}.")
+            yield from _named(document, place, given, name_key, registry)
+
+
+def _named(
+    document: Document, where: Where, given: dict[str, Any], name_key: str, registry: Registry[T]
+) -> Iterator[Section[T]]:
+    own_keys = (name_key, "label", "tests") if name_key == "family" else (name_key, "label")
+    own = {plain(key): value for key, value in given.items() if plain(key) in own_keys}
+    if name_key not in own:
+        raise InputError(f"`{name_key}` is missing among {quote(', '.join(given))}. Add it.")
+    label = Option("", Text()).parse("label", own.get("label", ""))
+    names = own[name_key] if own[name_key] and isinstance(own[name_key], list) else [own[name_key]]
+    for name in names:
+        entry, sweeps = registry.find(name_key, name), {}
+        for written, value in given.items():
+            if plain(written) in {*SWEPT, *SINGLE} - set(map(plain, entry.options)):
+                raise InputError(f"{written} belongs at the top level. Remove its indent.", written)
+            if plain(written) not in own_keys:
+                key = entry.key(written)
+                sweeps[key] = sweep(document, where, key, entry.options[key], value)
+        # In the order of the options, so that the order of the keys does not matter.
+        ordered = {key: sweeps[key] for key in entry.options if key in sweeps}
+        yield Section(where, entry, ordered, label, own.get("tests"))
+
+
+def statistics_of(document: Document, section: Section[Statistic]) -> list[Statistic]:
+    with document.at(*section.where):
+        built = [section.entry.build(**values) for values in combinations(section.sweeps)]
+        refuse_unused(section.entry, section.sweeps, built)
+    return list({repr(statistic.settings()): statistic for statistic in built}.values())

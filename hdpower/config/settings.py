@@ -1,0 +1,91 @@
+"""The settings at the top of a config, and how any setting is swept."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hdpower.config.document import Document
+from hdpower.config.syntax import Where
+from hdpower.errors import InputError, quote, suggest
+from hdpower.options import POSITIVE, Choice, Number, Option, Text, Whole, plain
+
+MOST_ROWS = 100_000
+SIZE = Whole(2, 10**7)
+
+SWEPT = {
+    "n": Option(None, SIZE, "the rows of X"),
+    "m": Option(None, SIZE, "the rows of Y in a two-sample problem; by default n"),
+    "d": Option(None, Whole(1, 10**12), "the dimension"),
+    "level": Option(0.05, Number(0, 1, "()"), "a test rejects when p ≤ level"),
+    "permutations": Option(999, Whole(1, 10**7), "the permutations in each test"),
+}
+SINGLE = {
+    "title": Option("", Text(), "the figure's title"),
+    "measure": Option("power", Choice("power", "statistic"), "what the table holds"),
+    "trials": Option(1000, Whole(0, 10**8), "the data sets in each cell; with precision, the most"),
+    "precision": Option(
+        None, Number(1e-4, 0.5), "stop a row once its interval's half-width is this small"
+    ),
+    "seed": Option(0, Whole(0, 2**128), "with a row's own settings, it fixes the row's numbers"),
+    "figure": Option("curves", Choice("curves", "heatmap"), "how power is drawn"),
+}
+SECTIONS = ("alternative", "tests", "plugins")
+_OTHER_WORDS = {"alpha": "level", "family": "alternative", "statistic": "tests", "dimension": "d"}
+
+
+def top_level(document: Document) -> dict[str, Any]:
+    """The config's values under their plain keys, all of which are known."""
+    known = [*SECTIONS, *SWEPT, *SINGLE]
+    with document.at():
+        for key in document.values:
+            if plain(key) not in known:
+                advice = suggest(_OTHER_WORDS.get(plain(key), key), known)
+                raise InputError(f"{quote(key)} is not a setting. {advice}", key)
+    return {plain(key): value for key, value in document.values.items()}
+
+
+def sweep(document: Document, where: Where, key: str, option: Option, value: Any) -> list[Any]:
+    """The distinct values that a setting takes: one, a list, or a geometric range."""
+    with document.at(*where, plain(key)):
+        if isinstance(value, dict):
+            value = _geometric(key, value, whole=isinstance(option.kind, Whole))
+        if not option.sweeps(value):
+            return [option.parse(key, value)]
+        if not value:
+            raise InputError(f"{key}: the list is empty. Give it a value.")
+    values = []
+    for position, item in enumerate(value):
+        with document.at(*where, plain(key), position):
+            try:
+                values.append(option.parse(key, item))
+            except InputError as error:
+                raise InputError(str(error)) from None
+    return list(dict.fromkeys(values))
+
+
+def _geometric(key: str, given: Mapping[str, Any], whole: bool) -> list[float]:
+    parts = {plain(name): value for name, value in given.items()}
+    if set(parts) != {"from", "to", "points"}:
+        raise InputError(
+            f"{key}: a range is written {{from: 1, to: 1000, points: 7}}, "
+            f"but this has {quote(', '.join(given))}."
+        )
+    first, last = (Option(None, POSITIVE).parse(key, parts[end]) for end in ("from", "to"))
+    points = Option(None, Whole(1 + (first != last), 10_000)).parse(key, parts["points"])
+    values = [first * (last / first) ** (k / max(points - 1, 1)) for k in range(points)]
+    return [round(value) if whole else float(f"{value:.12g}") for value in values]
+
+
+def combinations(sweeps: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    refuse_large_grid(math.prod(map(len, sweeps.values())))
+    for values in itertools.product(*sweeps.values()):
+        yield dict(zip(sweeps, values, strict=True))
+
+
+def refuse_large_grid(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"the sweeps multiply to {rows:,} rows or more, and the limit is {MOST_ROWS:,}. "
+            "Shorten a list, or split the study."
+        )

@@ -1,0 +1,10 @@
+"""The example configs that come with the package."""
+
+from pathlib import Path
+
+
+def examples() -> dict[str, Path]:
+    """Their paths by name. A wheel holds a copy of the repository's configs folder."""
+    here = Path(__file__).parent
+    folder = here / "examples" if (here / "examples").is_dir() else here.parents[1] / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}

@@ -1,0 +1,91 @@
+"""A study: rows to fill, each a test in a cell."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from hdpower.errors import InputError
+from hdpower.families.family import Family, KnownFamily, Size
+from hdpower.methods.statistic import Statistic
+from hdpower.registry import Problem
+
+Measure = Literal["power", "statistic"]
+View = Literal["reduced", "full", "log_ratios"]
+MOST_DRAWN = 10**7
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One law of the data. All of its tests see the same draws."""
+
+    family: Family
+    problem: Problem
+    size: Size
+    seed: int
+
+    def identity(self) -> list[Any]:
+        """What its random numbers depend on."""
+        return [self.family.name, self.family.identity(), dataclasses.astuple(self.size), self.seed]
+
+    def __str__(self) -> str:
+        settings = self.family.settings() | dataclasses.asdict(self.size)
+        return f"{self.family.name} ({', '.join(f'{k}={v}' for k, v in settings.items())})"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a table. Without a level it measures the statistic, not its power."""
+
+    cell: Cell
+    statistic: Statistic
+    level: float | None
+    permutations: int
+    alternative_label: str = ""
+    label: str = ""
+
+    @cached_property
+    def view(self) -> View:
+        """The cheapest draw that gives this test the right law."""
+        needs, size = self.statistic.needs(), self.cell.size
+        if needs.log_ratios:
+            return "log_ratios"
+        rows = size.n + size.m if self.cell.problem == "two_sample" else size.n
+        reducible = self.cell.family.reducible and needs.rotation_invariant
+        return "reduced" if reducible and size.d > rows else "full"
+
+    def check(self) -> None:
+        family, size = self.cell.family, self.cell.size
+        family.check(size)
+        self.statistic.check_rows(size.n, size.m)
+        if self.view == "log_ratios" and not isinstance(family, KnownFamily):
+            raise InputError(
+                f"{self.statistic.name} needs a known density, which {family.name} lacks. Remove it.",
+                "tests",
+            )
+        drawn = family.drawn_columns(size, self.view == "reduced", self.view == "log_ratios")
+        if drawn > MOST_DRAWN:
+            raise InputError(
+                f"{self.statistic.name} on {family.name} has to draw {drawn:,} coordinates, "
+                f"and the limit is {MOST_DRAWN:,}. Lower d.",
+                "d",
+            )
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path | None
+    title: str
+    figure: str
+    measure: Measure
+    trials: int
+    precision: float | None
+    rows: tuple[Row, ...]
+    resolved: Mapping[str, Any]
+    """The config with its defaults filled in and its ranges written out."""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else "study"

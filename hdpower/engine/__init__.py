@@ -1,0 +1,1 @@
+"""Plan, seed, run and store the trials of a study."""
