@@ -30,9 +30,11 @@ class Cell:
         """What its random numbers depend on."""
         return [self.family.name, self.family.identity(), dataclasses.astuple(self.size), self.seed]
 
+    def settings(self) -> dict[str, Any]:
+        return self.family.settings() | dataclasses.asdict(self.size)
+
     def __str__(self) -> str:
-        settings = self.family.settings() | dataclasses.asdict(self.size)
-        return f"{self.family.name} ({', '.join(f'{k}={v}' for k, v in settings.items())})"
+        return f"{self.family.name} ({', '.join(f'{k}={v}' for k, v in self.settings().items())})"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Row:
     permutations: int
     alternative_label: str = ""
     label: str = ""
+
+    @property
+    def drawn(self) -> int:
+        """The permutations of a trial. A statistic's value needs none, unless it is a rank."""
+        return self.permutations or 999 * self.statistic.is_rank
 
     @cached_property
     def view(self) -> View:

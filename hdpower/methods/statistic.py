@@ -19,6 +19,8 @@ class Statistic(ABC):
 
     name = ""
     users_code = False
+    is_rank = False
+    """Whether its value is itself found by permutation."""
 
     @abstractmethod
     def needs(self) -> Needs:

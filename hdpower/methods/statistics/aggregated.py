@@ -86,6 +86,8 @@ def _rank_bounds(values: Any, doubt: float) -> Integers:
 class MmdAgg(GridStatistic):
     """MMDAgg: −log of the smallest p-value of unbiased MMD² over a grid of kernels."""
 
+    is_rank = True
+
     def evidence(self, sample: Sample, shuffles: Splits) -> SmallestP:
         (cloud,) = sample.clouds
 
@@ -104,6 +106,8 @@ class HsicAgg(GridStatistic):
     """
 
     bandwidths: int = option(5, Whole(2, 100), "the number of bandwidths for each kind")
+
+    is_rank = True
 
     def fewest_rows(self) -> int:
         return 4

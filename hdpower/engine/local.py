@@ -1,0 +1,110 @@
+"""The cores of this machine: a thread of this process, and further processes as work needs them."""
+
+import logging
+import queue
+import threading
+import time
+
+from threadpoolctl import threadpool_limits
+
+from hdpower.engine import memory
+from hdpower.engine.chunk import Chunk, Progress, compute
+from hdpower.engine.process import Process, WorkerDied
+from hdpower.engine.workers import Workers, seconds_for
+from hdpower.errors import RunError
+
+MOST_DEATHS = 5
+_SECONDS = 0.15  # The most work that a crash loses, and the longest that a core waits at the end.
+_PATIENCE = 1.0  # Work that looked small but lasts this long gets its processes after all.
+_log = logging.getLogger("hdpower")
+
+
+class LocalWorkers(Workers):
+    """With `isolate` and several jobs, no trial runs in this process, which a plug-in may crash."""
+
+    def __init__(self, jobs: int, isolate: bool) -> None:
+        super().__init__()
+        self._jobs = self._allowed = jobs
+        self._room, self._since = memory.room(), time.monotonic()
+        self._todo: queue.SimpleQueue[Chunk | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._processes: list[Process] = []
+        self._started = self._ready = self._deaths = 0
+        self._closed = self._is_large = False
+        self._limits = threadpool_limits(1)
+        if jobs == 1 or not isolate:
+            self._started = self._ready = 1
+            # In a thread, since compiled loops cannot hear Ctrl-C.
+            threading.Thread(target=self._work_here, daemon=True).start()
+
+    def room(self) -> float:
+        return self._room
+
+    def expect(self, needed: float, is_large: bool) -> None:
+        allowed = max(1, min(self._jobs, int(self._room // needed)))
+        if allowed < self._allowed:
+            each = memory.in_words(needed)
+            _log.warning("Using %d of %d workers, as each needs %s.", allowed, self._jobs, each)
+        self._allowed, self._is_large = allowed, is_large
+
+    def capacity(self) -> int:
+        is_large = self._is_large or time.monotonic() > self._since + _PATIENCE
+        while self._started < (self._allowed if is_large else 1):
+            self._started += 1
+            threading.Thread(target=self._work_elsewhere, daemon=True).start()
+        if self._deaths > MOST_DEATHS:
+            raise RunError(
+                f"worker processes died {self._deaths} times. They may be out of memory "
+                "(try fewer --jobs), or a plug-in may crash Python."
+            )
+        return min(self._ready, self._allowed)
+
+    def submit(self, chunk: Chunk) -> None:
+        self._todo.put(chunk)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for _ in range(self._started):
+            self._todo.put(None)
+        for process in self._processes:
+            process.kill()
+        self._limits.restore_original_limits()
+
+    def _work_here(self) -> None:
+        while (chunk := self._todo.get()) and not self._closed:
+            try:
+                self.answers.put((chunk, compute(chunk, _SECONDS)))
+            except BaseException as error:
+                self.answers.put((chunk, error))
+
+    def _work_elsewhere(self) -> None:
+        while not self._closed and self._deaths <= MOST_DEATHS:
+            try:
+                self._feed_one_process()
+            except (WorkerDied, OSError) as cause:
+                with self._lock:
+                    self._deaths += 1
+                if not self._closed:
+                    _log.warning("A worker died (%s). Its trials are run again.", cause)
+
+    def _feed_one_process(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._processes.append(process := Process())
+        process.wait_until_ready()
+        self._count_ready(1)
+        while chunk := self._todo.get():
+            try:
+                self.answers.put((chunk, process.compute(chunk, seconds_for(chunk, _SECONDS))))
+            except WorkerDied:
+                self._count_ready(-1)
+                self.answers.put((chunk, Progress(chunk.start, ())))
+                raise
+        process.wait_until_ready()  # It fails once the process is killed, which closes the pipes.
+
+    def _count_ready(self, change: int) -> None:
+        with self._lock:
+            self._ready += change
+        self.answers.put(None)

@@ -1,0 +1,152 @@
+"""Get the trials that rows ask for: from the store where it has them, or else from the workers."""
+
+import dataclasses
+import queue
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+from hdpower.config.study import Row
+from hdpower.engine import memory
+from hdpower.engine.chunk import Chunk, Progress, TrialError
+from hdpower.engine.outcomes import DECISION_BITS, VALUE_BITS, Ledger
+from hdpower.engine.seeds import cell_key, row_key
+from hdpower.engine.store import Store
+from hdpower.engine.workers import Workers
+from hdpower.errors import RunError
+
+T = TypeVar("T")
+Request = tuple[Row, int]
+"""A row, and how many of its trials are wanted, counting from the first."""
+
+Plan = Generator[list[Request], list[Ledger], T]
+"""Asks for trials, sees them, may ask for more, and in the end returns what it found."""
+
+_LARGE_WORK = 3e7  # pairs of rows to visit; less takes no longer than starting a process
+
+
+class PlanError(RunError):
+    """A plug-in failed in a trial of `row`, which plan number `plan` asked for."""
+
+    def __init__(self, message: str, plan: int, row: Row, trial: int) -> None:
+        super().__init__(message)
+        self.plan, self.row, self.trial = plan, row, trial
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    plan: int
+    row: Row
+    trials: int
+    cell_key: str
+    key: str
+
+    @property
+    def bits(self) -> int:
+        return VALUE_BITS if self.row.level is None else DECISION_BITS
+
+
+@dataclass(frozen=True)
+class _Task:
+    chunk: Chunk
+    wanted: tuple[_Wanted, ...]
+
+    def part(self, start: int, stop: int) -> "_Task":
+        return _Task(dataclasses.replace(self.chunk, start=start, stop=stop), self.wanted)
+
+    @property
+    def trials(self) -> int:
+        return self.chunk.stop - self.chunk.start
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`report` hears how many more tests are planned, and how many more are done."""
+
+    workers: Workers
+    store: Store
+    report: Callable[[int, int], None] = lambda planned, done: None
+
+    def follow(self, plans: Sequence[Plan[T]]) -> list[T]:
+        """Serve all plans in rounds, so that rows of one cell share their draws."""
+        results: dict[int, T] = {}
+        answers: dict[int, list[Ledger] | None] = dict.fromkeys(range(len(plans)))
+        while answers:
+            wanted: list[_Wanted] = []
+            for number, ledgers in answers.items():
+                try:
+                    asked = next(plans[number]) if ledgers is None else plans[number].send(ledgers)
+                except StopIteration as end:
+                    results[number] = end.value
+                    continue
+                for row, trials in asked:
+                    of_cell = cell_key(row.cell)
+                    wanted.append(_Wanted(number, row, trials, of_cell, row_key(row, of_cell)))
+            self._compute(deque(self._missing(wanted)))
+            served: dict[int, list[Ledger]] = {}
+            for want in wanted:
+                served.setdefault(want.plan, []).append(self.store.ledger(want.key, want.bits))
+            answers = dict(served)
+        return [results[number] for number in range(len(plans))]
+
+    def _missing(self, wanted: list[_Wanted]) -> Iterator[_Task]:
+        """For each cell, the ranges of trials that the same rows lack."""
+        cells: dict[str, dict[str, _Wanted]] = {}
+        for want in sorted(wanted, key=lambda want: want.trials):
+            cells.setdefault(want.cell_key, {})[want.key] = want
+        for rows in cells.values():
+            gaps = [
+                (want, gap)
+                for want in rows.values()
+                for gap in self.store.ledger(want.key, want.bits).gaps(want.trials)
+            ]
+            for start, stop in pairwise(sorted({edge for _, gap in gaps for edge in gap})):
+                if lacking := tuple(want for want, (low, high) in gaps if low <= start < high):
+                    yield _Task(Chunk(tuple(want.row for want in lacking), start, stop), lacking)
+
+    def _compute(self, tasks: deque[_Task]) -> None:
+        if not tasks:
+            return
+        rows = [(row, task.trials) for task in tasks for row in task.chunk.rows]
+        work = sum(trials * (row.cell.size.n + row.cell.size.m + 100) ** 2 for row, trials in rows)
+        self.workers.expect(max(memory.bytes_of_row(row) for row, _ in rows), work > _LARGE_WORK)
+        self.report(sum(trials for _, trials in rows), 0)
+        out: dict[int, _Task] = {}
+        while tasks or out:
+            free = self.workers.capacity() - len(out)
+            while tasks and free > 0:
+                task = _fair_share(tasks, free)
+                out[id(task.chunk)], free = task, free - 1
+                self.workers.submit(task.chunk)
+            try:
+                answer = self.workers.answers.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            if answer:
+                task = out.pop(id(answer[0]))
+                if (stop := self._record(task, answer[1])) < task.chunk.stop:
+                    tasks.appendleft(task.part(stop, task.chunk.stop))
+
+    def _record(self, task: _Task, progress: Progress | BaseException) -> int:
+        """Store what a worker did, and return the first trial that it left."""
+        if isinstance(progress, TrialError):
+            message, place, trial = progress.args
+            raise PlanError(message, task.wanted[place].plan, task.wanted[place].row, trial)
+        if isinstance(progress, BaseException):
+            raise progress
+        if progress.outcomes:
+            outcomes = dict(zip((w.key for w in task.wanted), progress.outcomes, strict=True))
+            self.store.add(task.chunk.start, progress.stop, task.wanted[0].bits, outcomes)
+            self.report(0, (progress.stop - task.chunk.start) * len(outcomes))
+        return progress.stop
+
+
+def _fair_share(tasks: deque[_Task], free: int) -> _Task:
+    """The next task or, where workers would be left idle, their share of it."""
+    task = tasks.popleft()
+    middle = task.chunk.start - (-task.trials // max(free - len(tasks), 1))
+    if middle < task.chunk.stop:
+        tasks.appendleft(task.part(middle, task.chunk.stop))
+    return task.part(task.chunk.start, middle)

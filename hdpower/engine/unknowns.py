@@ -1,0 +1,112 @@
+"""What can be solved for: the sample size, or the size of an effect."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from hdpower.config.study import Row
+from hdpower.engine import memory
+from hdpower.errors import InputError, quote, suggest
+from hdpower.families.family import DIVERGENCE_KEYS, Effect, KnownFamily, Size
+from hdpower.options import plain
+
+
+@dataclass(frozen=True)
+class Unknown(ABC):
+    """A positive amount with which power grows, between `least` and `most`."""
+
+    key: str
+    row: Row
+    start: float
+    least: float
+    most: float
+
+    @abstractmethod
+    def rounded(self, amount: float, up: bool = True) -> float:
+        """The nearest amount that can be tried, in that direction if they are far apart."""
+
+    @abstractmethod
+    def row_at(self, amount: float) -> Row: ...
+
+    @abstractmethod
+    def value(self, amount: float) -> float:
+        """The amount as users give it."""
+
+    def allowed(self, amount: float, up: bool = True) -> float:
+        return self.rounded(min(max(amount, self.least), self.most), up)
+
+
+@dataclass(frozen=True)
+class SampleSize(Unknown):
+    """n, with m either fixed or in its ratio to n."""
+
+    keeps_m: bool
+
+    def rounded(self, amount: float, up: bool = True) -> float:
+        return (math.ceil if up else math.floor)(round(amount, 6))
+
+    def row_at(self, amount: float) -> Row:
+        size, n = self.row.cell.size, int(amount)
+        m = size.m if self.keeps_m else -(-n * size.m // size.n)
+        cell = dataclasses.replace(self.row.cell, size=Size(n, m, size.d))
+        return dataclasses.replace(self.row, cell=cell)
+
+    def value(self, amount: float) -> float:
+        return int(amount)
+
+
+@dataclass(frozen=True)
+class EffectSize(Unknown):
+    """The strength of a family's parameter, which `key` names or else stands for its divergence."""
+
+    parameter: str
+    effect: Effect
+
+    def rounded(self, amount: float, up: bool = True) -> float:
+        return float(f"{amount:.4g}")
+
+    def row_at(self, amount: float) -> Row:
+        value = float(f"{self.effect.at(amount):.12g}")
+        family = self.row.cell.family.with_value(self.parameter, value)
+        return dataclasses.replace(self.row, cell=dataclasses.replace(self.row.cell, family=family))
+
+    def value(self, amount: float) -> float:
+        cell = self.row_at(amount).cell
+        if self.key == self.parameter:
+            return float(cell.family.settings()[self.key])
+        return float(f"{cell.family.divergence(cell.size.d):.6g}")
+
+
+def sample_size(row: Row, keeps_m: bool, most: int, room: float) -> SampleSize:
+    """n from the least at which the test is defined to the most that data and memory allow."""
+    unknown = SampleSize("n", row, 0, 0, 0, keeps_m)
+    size, fewest = row.cell.size, row.statistic.fewest_rows()
+    least = fewest if keeps_m else max(fewest, (fewest - 1) * size.n // size.m + 1)
+    most_n, most_m = row.cell.family.most_rows()
+    most = int(min(most, most_n, math.inf if keeps_m else most_m * size.n / size.m))
+    while most > least and memory.bytes_of_row(unknown.row_at(most)) > room:
+        most = most * 4 // 5
+    most = max(most, least)
+    start = min(max(least, 16), most)
+    if row.cell.family.divergence(size.d) == 0:
+        most = start  # With no effect, no n can help.
+    return dataclasses.replace(unknown, start=start, least=least, most=most)
+
+
+def effect_size(row: Row, written: str) -> EffectSize:
+    """The search starts from the config's own value, unless that is no effect."""
+    family = row.cell.family
+    parameters = {key: key for key in family.settings() if family.effect(key)}
+    if isinstance(family, KnownFamily):
+        parameters[DIVERGENCE_KEYS[row.cell.problem]] = family.effect_key
+    key = next((key for key in parameters if plain(key) == plain(written)), None)
+    if key is None:
+        advice = suggest(written, ["n", *parameters])
+        raise InputError(f"{family.name} cannot be solved for {quote(written)}. {advice}")
+    effect = family.effect(parameters[key])
+    assert effect
+    start = effect.strength(family.settings()[parameters[key]]) or 1.0
+    most = 1e9 * max(start, 1) if math.isinf(effect.limit) else 1e3
+    least = 1e-9 * min(start, 1)
+    return EffectSize(key, row, min(start, most), least, most, parameters[key], effect)

@@ -1,0 +1,46 @@
+"""What the runner asks of a laptop and of a cluster alike."""
+
+import queue
+from abc import ABC, abstractmethod
+from typing import Self
+
+from hdpower.engine.chunk import Chunk, Progress
+
+Answer = tuple[Chunk, Progress | BaseException]
+
+
+def seconds_for(chunk: Chunk, least: float) -> float:
+    """How long a worker should spend on a chunk, to repay sending its data."""
+    return least + chunk.rows[0].cell.family.shipped_bytes() / 3e7
+
+
+class Workers(ABC):
+    """Computes chunks in the background. Leaving its `with` block stops all work at once."""
+
+    def __init__(self) -> None:
+        self.answers: queue.SimpleQueue[Answer | None] = queue.SimpleQueue()
+        """Each chunk comes back once. None only says that the capacity has changed."""
+
+    @abstractmethod
+    def room(self) -> float:
+        """The most memory that one worker can have."""
+
+    @abstractmethod
+    def expect(self, needed: float, is_large: bool) -> None:
+        """Prepare for work that needs this much memory in each worker."""
+
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many chunks may be out at once."""
+
+    @abstractmethod
+    def submit(self, chunk: Chunk) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
