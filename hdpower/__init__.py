@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hdpower.api.studies import run, solve
+    from hdpower.api.studies import replay, run, solve
     from hdpower.api.testing import TestResult, independence_test, two_sample_test
     from hdpower.errors import InputError, RunError
     from hdpower.plugins.declare import family, statistic
@@ -22,6 +22,7 @@ __all__ = [
     "family",
     "independence_test",
     "plot",
+    "replay",
     "run",
     "solve",
     "statistic",
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api.studies": ("run", "solve"),
+    "api.studies": ("replay", "run", "solve"),
     "api.testing": ("TestResult", "independence_test", "two_sample_test"),
     "errors": ("InputError", "RunError"),
     "plugins.declare": ("family", "statistic"),

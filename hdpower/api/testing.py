@@ -1,14 +1,18 @@
 """Tests of the user's own data, through the same code as a simulated trial."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hdpower.arrays import Floats
 from hdpower.data.objects import as_table
-from hdpower.data.table import aligned
+from hdpower.data.table import Table, aligned
+from hdpower.engine import memory
 from hdpower.errors import InputError, quote
+from hdpower.families.family import Size
 from hdpower.methods.permutation import p_value
 from hdpower.methods.sample import Sample, measure
 from hdpower.methods.statistic import Statistic, refuse_unused
@@ -60,11 +64,7 @@ def two_sample_test(
     >>> result.pvalue == 16 / 70
     True
     """
-    chosen = _statistic("two_sample", statistic, options)
-    first, second = as_table(x, "x"), as_table(y, "y")
-    pooled = np.vstack([first.values, aligned(first, second)])
-    sizes = len(first.values), len(second.values)
-    return _test("two_sample", chosen, (pooled,), *sizes, permutations, rng)
+    return permutation_test("two_sample", (x, y), statistic, options, permutations, rng)
 
 
 def independence_test(
@@ -86,18 +86,45 @@ def independence_test(
     >>> round(result.statistic, 9), result.pvalue
     (1.0, 0.001)
     """
-    chosen = _statistic("independence", statistic, options)
-    first, second = as_table(x, "x"), as_table(y, "y")
-    n, m = len(first.values), len(second.values)
-    if n != m:
-        raise InputError(
-            f"the rows must be paired, but {first.source} has {n} and {second.source} has {m}."
-        )
-    return _test("independence", chosen, (first.values, second.values), n, m, permutations, rng)
+    return permutation_test("independence", (x, y), statistic, options, permutations, rng)
 
 
-def _statistic(problem: Problem, name: Any, options: Mapping[str, Any]) -> Statistic:
-    entry = registries()[1].find("statistic", getattr(name, "__name__", name))
+def permutation_test(
+    problem: Problem,
+    data: tuple[Any, Any],
+    name: Any,
+    options: Mapping[str, Any],
+    permutations: Any,
+    seed: Seed,
+    plugins: Sequence[Path] = (),
+) -> TestResult:
+    """Either test, with the statistics of these plug-in files on offer too."""
+    statistic = _statistic(problem, name, options, plugins)
+    count = _PERMUTATIONS.parse("permutations", permutations)
+    x, y = map(as_table, data, "xy")
+    size = Size(len(x.values), len(y.values), max(x.values.shape[1], y.values.shape[1]))
+    statistic.check_rows(size.n, size.m)
+    arrays = _clouds(problem, x, y)
+    needed = memory.bytes_of_test(problem, statistic, size, count)
+    if needed > memory.PROCESS_BYTES:
+        memory.refuse_excess(f"{statistic.name} on these data", needed, memory.room())
+    shuffles = statistic.scheme(problem)(size.n, size.m, count, _generator(seed))
+    sample = Sample(size.n, size.m, measure([arrays], statistic.needs()))
+    evidence = statistic.evidence(sample, shuffles)
+    return TestResult(
+        statistic=evidence.statistic(),
+        pvalue=p_value(evidence, shuffles),
+        permutations=shuffles.count,
+        exact=shuffles.exhaustive,
+        test={"statistic": statistic.name} | statistic.settings(),
+        gamma=statistic.gamma(sample),
+    )
+
+
+def _statistic(
+    problem: Problem, name: Any, options: Mapping[str, Any], plugins: Sequence[Path]
+) -> Statistic:
+    entry = registries(plugins)[1].find("statistic", getattr(name, "__name__", name))
     if problem not in entry.problems:
         raise InputError(f"{entry.name} is not a test of the {problem.replace('_', '-')} problem.")
     values = entry.parse(options)
@@ -108,31 +135,21 @@ def _statistic(problem: Problem, name: Any, options: Mapping[str, Any]) -> Stati
     return statistic
 
 
-def _test(
-    problem: Problem,
-    statistic: Statistic,
-    arrays: tuple[Any, ...],
-    n: int,
-    m: int,
-    permutations: int,
-    seed: Seed,
-) -> TestResult:
-    statistic.check_rows(n, m)
-    count = _PERMUTATIONS.parse("permutations", permutations)
+def _clouds(problem: Problem, x: Table, y: Table) -> tuple[Floats, ...]:
+    if problem == "two_sample":
+        return (np.vstack([x.values, aligned(x, y)]),)
+    if len(x.values) != len(y.values):
+        raise InputError(
+            f"the rows must be paired, but {x.source} has {len(x.values)} "
+            f"and {y.source} has {len(y.values)}."
+        )
+    return x.values, y.values
+
+
+def _generator(seed: Seed) -> np.random.Generator:
     try:
-        rng = np.random.default_rng(seed)
+        return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(
             f"rng: expected a whole number from 0 or a numpy Generator, got {quote(seed)}."
         ) from None
-    shuffles = statistic.scheme(problem)(n, m, count, rng)
-    sample = Sample(n, m, measure([arrays], statistic.needs()))
-    evidence = statistic.evidence(sample, shuffles)
-    return TestResult(
-        statistic=evidence.statistic(),
-        pvalue=p_value(evidence, shuffles),
-        permutations=shuffles.count,
-        exact=shuffles.exhaustive,
-        test={"statistic": statistic.name} | statistic.settings(),
-        gamma=statistic.gamma(sample),
-    )

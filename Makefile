@@ -1,0 +1,67 @@
+# Every target sets up .venv for itself. It needs only Python 3.11 or later, and make.
+PYTHON ?= python3
+BIN := .venv/bin
+# Further arguments for `hdpower run`, as in: make figure1 ARGS="--set trials=200"
+ARGS ?=
+
+figure1 := gauss_mean
+figure2 := laplace_mean
+figure3 := gauss_dependence
+figure4 := gauss_variance
+figure5 := mmd_gauss_mean
+figure6 := mmd_laplace_mean
+figure7 := mmd_gauss_variance
+figure8 := mmd_approximations
+figure9 := biased_mmd
+FIGURES := $(addprefix figure,1 2 3 4 5 6 7 8 9)
+fair := fair_unfair oracle
+compare := compare
+
+.PHONY: figures $(FIGURES) fair compare sample-size results test test-slow lint bench clean
+
+define draw
+	$(BIN)/hdpower run $(patsubst %,configs/%.yaml,$(1)) $(ARGS)
+	$(BIN)/hdpower plot $(addprefix results/,$(1))
+endef
+
+figures: .venv/installed
+	$(call draw,$(foreach figure,$(FIGURES),$($(figure))))
+
+$(FIGURES) fair compare: .venv/installed
+	$(call draw,$($@))
+
+sample-size: .venv/installed
+	$(BIN)/hdpower solve configs/sample_size.yaml --for n $(ARGS)
+	$(BIN)/hdpower plot results/sample_size
+
+results: figures fair compare sample-size
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Compiled loops only. Stored trials stay under results/*/.store.
+clean:
+	find hdpower -name __pycache__ -prune -exec rm -r {} +
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@ .venv/installed

@@ -1,0 +1,36 @@
+"""The families, statistics, kernels and settings, described from their own definitions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hdpower.config.settings import SINGLE, SWEPT
+from hdpower.methods.semimetrics import KERNELS
+from hdpower.options import Option
+from hdpower.plugins.declare import registries
+from hdpower.registry import Entry
+
+
+def catalogue(plugins: Sequence[Path] = ()) -> str:
+    """Markdown that also reads well in a terminal. docs/reference.md is this text."""
+    families, statistics = registries(plugins)
+    lines = ["# Reference", "", "`hdpower list` prints this page.", "", "## Settings", ""]
+    lines += _options(SWEPT | SINGLE)
+    for heading, registry in (("Families", families), ("Statistics", statistics)):
+        lines += ["", f"## {heading}"]
+        entries: list[Entry[Any]] = list(registry.values())
+        for entry in sorted(entries, key=lambda entry: (entry.problems[0][0] != "t", entry.name)):
+            problems = " and ".join(entry.problems).replace("_", "-")
+            lines += ["", f"### {entry.name} ({problems})", "", entry.summary]
+            lines += [""] * bool(entry.options) + list(_options(entry.options))
+    lines += ["", "## Kernels", ""]
+    lines += [f"- `{name}`: {kernel.formula}" for name, kernel in KERNELS.items()]
+    return "\n".join(lines)
+
+
+def _options(options: Mapping[str, Option]) -> Iterator[str]:
+    for key, option in options.items():
+        shown = str(option.default)
+        default = f" (default {shown})" * (shown not in ("None", "", "()"))
+        meaning = f"{option.meaning}. " * bool(option.meaning)
+        yield f"- `{key}`{default}: {meaning}Takes {option.kind}."

@@ -1,0 +1,140 @@
+"""Carry out the plans of some studies, on one set of workers, into their folders."""
+
+import contextlib
+import os
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hdpower.config.study import Study
+from hdpower.engine import memory
+from hdpower.engine.estimates import Finding
+from hdpower.engine.local import LocalWorkers
+from hdpower.engine.runner import Plan, PlanError, Runner
+from hdpower.engine.store import Store
+from hdpower.engine.table import Table, tabulate, write
+from hdpower.engine.workers import Workers
+from hdpower.errors import InputError, RunError
+from hdpower.files import writing
+from hdpower.options import Option, Whole
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Where work runs and where it goes. None of it changes a result. No `jobs` means all cores."""
+
+    out: Folder | None = None
+    jobs: int | None = 1
+    scheduler: str | None = None
+    progress: bool = False
+    overrides: Sequence[str] = ()
+
+    def folder(self, study: Study) -> Path | None:
+        return None if self.out is None else Path(self.out) / study.name
+
+
+@dataclass(frozen=True)
+class Job:
+    """The table `name` of a study, with a plan for each of the rows that `plans` numbers."""
+
+    study: Study
+    name: str
+    plans: Mapping[int, Plan[Finding]]
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """What its record holds beside the config."""
+
+
+def open_workers(studies: Sequence[Study], setup: Setup) -> Workers:
+    if setup.scheduler:
+        from hdpower.engine.cluster import ClusterWorkers
+
+        return ClusterWorkers(setup.scheduler)
+    jobs = _cores() if setup.jobs is None else Option(1, Whole(1, 1024)).parse("jobs", setup.jobs)
+    rows = (row for study in studies for row in study.rows)
+    return LocalWorkers(jobs, any(r.cell.family.users_code or r.statistic.users_code for r in rows))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def refuse_oversized(study: Study, room: float) -> None:
+    if study.trials:
+        row = max(study.rows, key=memory.bytes_of_row)
+        what = f"{study.path or 'config'}: {row.statistic.name} on {row.cell}"
+        memory.refuse_excess(what, memory.bytes_of_row(row), room)
+
+
+def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[tuple[Job, Table]]:
+    """Each table as it is finished. Every folder is tried before any work starts."""
+    folders = [setup.folder(job.study) for job in jobs]
+    for path in filter(None, folders):
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+    for job, folder in zip(jobs, folders, strict=True):
+        store = Store(folder and folder / ".store")
+        with contextlib.closing(store), _progress(job.study.name, setup.progress) as report:
+            try:
+                findings = Runner(workers, store, report).follow(list(job.plans.values()))
+            except PlanError as error:
+                raise RunError(_with_replay(error, job, setup.overrides)) from None
+            except MemoryError:
+                raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
+        table = tabulate(job.name, findings)
+        if folder:
+            write(folder, table, {**job.study.resolved, **job.extra})
+        yield job, table
+
+
+def refuse_shared_folders(studies: Sequence[Study]) -> None:
+    seen: dict[str, Study] = {}
+    for study in studies:
+        first = seen.setdefault(study.name.casefold(), study)
+        if first is not study:
+            raise InputError(
+                f"{first.path} and {study.path} would both write the folder {study.name!r}. "
+                "Rename one of them."
+            )
+
+
+@contextlib.contextmanager
+def _progress(name: str, shown: bool) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, which appears only if there is something to compute."""
+    bars: list[Any] = []
+
+    def report(planned: int, done: int) -> None:
+        if bars:
+            bars[0].total += planned
+            bars[0].update(done)
+        elif shown:
+            from tqdm import tqdm
+
+            interval = 0.2 if sys.stderr.isatty() else 10
+            bars.append(tqdm(desc=name, total=planned, unit=" tests", mininterval=interval))
+
+    try:
+        yield report
+    finally:
+        for bar in bars:
+            bar.close()
+
+
+def _with_replay(error: PlanError, job: Job, overrides: Sequence[str]) -> str:
+    number, cell = list(job.plans)[error.plan], error.row.cell
+    written = job.study.rows[number].cell.settings()
+    at = {key: value for key, value in cell.settings().items() if value != written[key]}
+    if job.study.path:
+        words = ["hdpower", "replay", str(job.study.path), f"--row={number + 1}"]
+        words += [f"--trial={error.trial}", *(f"--set={override}" for override in overrides)]
+        call = shlex.join(words + [f"--at={key}={value}" for key, value in at.items()])
+    else:
+        call = f"hdpower.replay(config, row={number + 1}, trial={error.trial}"
+        call += (f", at={at}" if at else "") + (f", overrides={overrides})" if overrides else ")")
+    return f"{error}, in trial {error.trial} of {cell}.\nReplay that trial with: {call}"

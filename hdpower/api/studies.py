@@ -1,0 +1,173 @@
+"""Run a study, solve one, or replay one of its trials."""
+
+import dataclasses
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hdpower.api import session
+from hdpower.api.session import Folder, Job, Setup
+from hdpower.config.document import Config, read_document
+from hdpower.config.load import load_study
+from hdpower.config.settings import SIZE
+from hdpower.config.study import Study
+from hdpower.engine import estimates, solver, unknowns
+from hdpower.engine.chunk import TrialError, Trials
+from hdpower.engine.outcomes import Outcome
+from hdpower.engine.seeds import row_key
+from hdpower.engine.table import Table
+from hdpower.errors import InputError, quote, suggest
+from hdpower.options import Number, Option, Whole, plain
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_N = 5000
+_ANY_N = {"n": 4}  # stands in where n is the unknown
+
+
+def run(
+    config: Config,
+    *,
+    out: Folder | None = None,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    overrides: Sequence[str] = (),
+    progress: bool = False,
+) -> "DataFrame":
+    """Simulate a study, given as a path or a dict, and return its table.
+
+    Power is the share of trials in which the permutation p-value is at most the level. With
+    `out`, the table and the finished trials go to `out/<config's stem>/`. `jobs=None` uses all
+    cores, and `overrides` are as for `--set`. Reference: Reddi, Ramdas, Póczos, Singh and Wasserman
+    (2015), "On the decreasing power of kernel and distance based nonparametric hypothesis tests
+    in high dimensions".
+
+    >>> study = dict(alternative="gaussian_mean", n=50, d=[1, 10**6], tests=["mmd"], trials=100)
+    >>> (run(study)["power"] > 0.5).tolist()
+    [True, False]
+    """
+    ((_, table),) = run_all([config], Setup(out, jobs, scheduler, progress, overrides))
+    return _frame(table)
+
+
+def run_all(configs: Sequence[Config], setup: Setup) -> Iterator[tuple[Job, Table]]:
+    """Validate every config, then run one after the other."""
+    studies = [load_study(config, setup.overrides) for config in configs]
+    session.refuse_shared_folders(studies)
+    with session.open_workers(studies, setup) as workers:
+        for study in studies:
+            session.refuse_oversized(study, workers.room())
+        yield from session.carry_out([_estimation(study) for study in studies], workers, setup)
+
+
+def _estimation(study: Study) -> Job:
+    plans = [
+        estimates.power(row, study.trials, study.precision)
+        if study.measure == "power"
+        else estimates.statistic(row, study.trials)
+        for row in study.rows
+    ]
+    return Job(study, study.measure, dict(enumerate(plans)))
+
+
+def solve(
+    config: Config,
+    for_: str = "n",
+    power: float = 0.8,
+    *,
+    max_n: int = MAX_N,
+    out: Folder | None = None,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    overrides: Sequence[str] = (),
+    progress: bool = False,
+) -> "DataFrame":
+    """For each cell and test, find the n or the effect at which the power is `power`.
+
+    `for_` is "n", a family's effect parameter, "kl" or "mi". The answer is the root of
+    Φ⁻¹(power) = Φ⁻¹(level) + a·amountᵇ, fitted to trials near it, with a 95% profile likelihood
+    interval. Reference for such dose-response fits: Finney (1971), "Probit analysis".
+
+    >>> study = dict(alternative="gaussian_mean", d=1, tests=["energy"], permutations=99)
+    >>> 15 < solve(study, "n")["estimate"].item() < 22
+    True
+    """
+    setup = Setup(out, jobs, scheduler, progress, overrides)
+    return _frame(solve_one(config, for_, power, max_n, setup)[1])
+
+
+def solve_one(
+    config: Config, key: str, power: float, max_n: int, setup: Setup
+) -> tuple[Job, Table]:
+    for_n = plain(str(key)) == "n"
+    study = load_study(config, setup.overrides, _ANY_N if for_n else None)
+    if study.measure != "power":
+        raise InputError(f"{study.path or 'config'}: solve needs `measure: power`.")
+    level = max(row.level or 0 for row in study.rows)
+    target = Option(None, Number(level + 0.01, 0.999)).parse("power", power)
+    most = Option(None, SIZE).parse("max_n", max_n)
+    given = set(map(plain, read_document(config, setup.overrides).values))
+    with session.open_workers([study], setup) as workers:
+        room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
+        if not for_n:
+            session.refuse_oversized(study, room)
+        for number, row in enumerate(study.rows):
+            unknown = (
+                unknowns.sample_size(row, "m" in given and "n" not in given, most, room)
+                if for_n
+                else unknowns.effect_size(row, str(key))
+            )
+            # Rows that differ only in the value being solved for ask the same question.
+            question = row_key(unknown.row_at(720)), row.label, row.alternative_label
+            distinct.setdefault(question, (number, unknown))
+        plans = {number: solver.solve(unknown, target) for number, unknown in distinct.values()}
+        job = Job(study, "solve", plans, {"solve": {"for": key, "power": target, "max_n": most}})
+        (finished,) = session.carry_out([job], workers, setup)
+    return finished
+
+
+def replay(
+    config: Config,
+    row: int,
+    trial: int,
+    *,
+    at: Mapping[str, Any] | None = None,
+    overrides: Sequence[str] = (),
+) -> Outcome:
+    """Run one trial again, in this thread, and let a plug-in's own exception through.
+
+    Rows count from 1 and trials from 0. `at` changes n, m or parameters of the family, as `solve`
+    does. The result is whether the test rejects or, for a statistic, its value and bandwidth.
+
+    >>> study = dict(alternative=dict(family="gaussian_mean", shift=9), n=9, d=2, tests=["mmd"])
+    >>> replay(study, row=1, trial=0)
+    True
+    """
+    study = load_study(config, overrides, _ANY_N)
+    chosen = study.rows[Option(None, Whole(1, len(study.rows))).parse("row", row) - 1]
+    cell = chosen.cell
+    for key, value in (at or {}).items():
+        if key in ("n", "m"):
+            size = dataclasses.replace(cell.size, **{key: Option(None, SIZE).parse(key, value)})
+            cell = dataclasses.replace(cell, size=size)
+        elif cell.family.effect(key):
+            family = cell.family.with_value(key, Option(None, Number()).parse(key, value))
+            cell = dataclasses.replace(cell, family=family)
+        else:
+            raise InputError(f"{quote(key)} is not n, m or an effect. {suggest(key, 'nm')}")
+    trials = Trials((dataclasses.replace(chosen, cell=cell),))
+    try:
+        ((_, outcome),) = trials.run(Option(None, Whole(0, 2**60)).parse("trial", trial))
+    except TrialError as error:
+        cause = error.__cause__ or error
+    else:
+        return outcome
+    raise cause
+
+
+def _frame(table: Table) -> "DataFrame":
+    import pandas as pd
+
+    text = io.StringIO(table.csv())
+    return pd.read_csv(text, float_precision="round_trip", keep_default_na=False, na_values=[""])
