@@ -18,6 +18,15 @@ _LARGEST_D = 10**6
 
 
 @dataclass(frozen=True)
+class Axis:
+    """The unit vector v of the shift, Σ⁻¹v and v'Σ⁻¹v."""
+
+    unit: Floats
+    weights: Floats
+    precision: float
+
+
+@dataclass(frozen=True)
 class ShapedGaussian(KnownFamily):
     """N(0, Σ) against N(Δ, Σ), with KL = Δ'Σ⁻¹Δ/2."""
 
@@ -36,11 +45,14 @@ class ShapedGaussian(KnownFamily):
         """Turn blocks of N(0, I) into blocks of N(0, Σ)."""
 
     @abstractmethod
-    def precision_times(self, vector: Floats) -> Floats:
-        """Σ⁻¹ times the vector."""
+    def precision(self, d: int) -> Floats:
+        """The bands of the tridiagonal Σ⁻¹: its diagonal, and the entries below it and a 0."""
 
     @abstractmethod
     def eigenvector(self, d: int, strongest: bool) -> Floats: ...
+
+    def axis(self, d: int) -> Axis:
+        return _axis(self.with_effect(1.0), d)
 
     def own_effect(self) -> Effect:
         return Effect(0.0, math.copysign(math.inf, self.shift))
@@ -53,10 +65,10 @@ class ShapedGaussian(KnownFamily):
         return 64 * size.d
 
     def divergence(self, d: int) -> float:
-        return self.shift**2 * _axis(self.with_effect(1.0), d)[2] / 2
+        return self.shift**2 * self.axis(d).precision / 2
 
     def signal(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
-        unit, first = _axis(self.with_effect(1.0), size.d)[0], 0
+        unit, first = self.axis(size.d).unit, 0
         for block in self.colour(noise.blocks(rng, noise.normal, size.n + size.m, size.d)):
             block[size.n :] += self.shift * unit[first : first + block.shape[1]]
             first += block.shape[1]
@@ -66,7 +78,7 @@ class ShapedGaussian(KnownFamily):
         return self.signal(rng, size, reduced)
 
     def log_ratio(self, blocks: Iterator[Block], d: int) -> Floats:
-        weights, first, projections = _axis(self.with_effect(1.0), d)[1], 0, np.zeros(1)
+        weights, first, projections = self.axis(d).weights, 0, np.zeros(1)
         for (block,) in blocks:
             projections = projections + block @ weights[first : first + block.shape[1]]
             first += block.shape[1]
@@ -74,14 +86,16 @@ class ShapedGaussian(KnownFamily):
 
 
 @functools.lru_cache(maxsize=2)
-def _axis(family: ShapedGaussian, d: int) -> tuple[Floats, Floats, float]:
-    """The unit vector v of the shift, Σ⁻¹v and v'Σ⁻¹v."""
+def _axis(family: ShapedGaussian, d: int) -> Axis:
     if family.direction in ("strongest", "weakest") and d > 1:
         unit = family.eigenvector(d, family.direction == "strongest")
     else:
         unit = np.full(d, d**-0.5) if family.direction == "dense" else np.eye(1, d)[0]
-    weights = family.precision_times(unit)
-    return unit, weights, math.fsum(unit * weights)
+    diagonal, below = family.precision(d)
+    weights = diagonal * unit
+    weights[1:] += below[:-1] * unit[:-1]
+    weights[:-1] += below[:-1] * unit[1:]
+    return Axis(unit, weights, math.fsum(unit * weights))
 
 
 @FAMILIES.register("gaussian_ar1", "two_sample")
@@ -102,27 +116,18 @@ class GaussianAr1(ShapedGaussian):
             previous = block[:, -1].copy()  # The shift is added to the block in place.
             yield block
 
-    def _precision_diagonal(self, d: int) -> Floats:
-        """The diagonal of (1 − φ²) Σ⁻¹, which is tridiagonal with −φ beside it."""
-        diagonal = np.full(d, 1 + self.autocorrelation**2)
-        diagonal[0] -= self.autocorrelation**2
-        diagonal[-1] -= self.autocorrelation**2
-        return diagonal
-
-    def precision_times(self, vector: Floats) -> Floats:
-        product = self._precision_diagonal(len(vector)) * vector
-        product[1:] -= self.autocorrelation * vector[:-1]
-        product[:-1] -= self.autocorrelation * vector[1:]
-        return product / (1 - self.autocorrelation**2)
+    def precision(self, d: int) -> Floats:
+        phi = self.autocorrelation
+        bands = np.repeat([[1 + phi**2], [-phi]], d, axis=1)
+        bands[0, 0] -= phi**2
+        bands[:, -1] -= phi**2, -phi
+        return bands / (1 - phi**2)
 
     def eigenvector(self, d: int, strongest: bool) -> Floats:
         from scipy.linalg import eigh_tridiagonal
 
-        rank = 0 if strongest else d - 1
-        beside = np.full(d - 1, -self.autocorrelation)
-        _, vectors = eigh_tridiagonal(
-            self._precision_diagonal(d), beside, select="i", select_range=(rank, rank)
-        )
+        rank, (diagonal, below) = 0 if strongest else d - 1, self.precision(d)
+        _, vectors = eigh_tridiagonal(diagonal, below[:-1], select="i", select_range=(rank, rank))
         return np.asarray(vectors[:, 0] * math.copysign(1, vectors[0, 0]), np.float64)
 
 
@@ -140,8 +145,8 @@ class GaussianPowerLaw(ShapedGaussian):
             first += block.shape[1]
             yield block
 
-    def precision_times(self, vector: Floats) -> Floats:
-        return vector * np.arange(1.0, len(vector) + 1) ** self.decay
+    def precision(self, d: int) -> Floats:
+        return np.array([np.arange(1.0, d + 1) ** self.decay, np.zeros(d)])
 
     def eigenvector(self, d: int, strongest: bool) -> Floats:
         return np.eye(1, d, 0 if strongest else d - 1).reshape(d)

@@ -1,0 +1,36 @@
+"""Finding the formula for a family and a statistic."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hdpower.families.family import FAMILIES, Family
+from hdpower.methods.semimetrics import KERNELS
+from hdpower.methods.statistic import Statistic
+from hdpower.methods.statistics.geometry import MetricStatistic
+
+Formulas = Mapping[tuple[type[Family], str], Callable[[Any, int, float], float | None]]
+"""By family and kernel, log MMD² or log HSIC as a function of the family, d and γ."""
+
+_OVER_KERNEL_FORM = {"two_sample": 2, "independence": 4}  # energy = 2 MMD², dCov² = 4 HSIC
+
+
+def evaluate(
+    formulas: Formulas, family: Family, statistic: Statistic, d: int, gamma: float | None
+) -> float | None:
+    """The formula's value, as a log in the units of the statistic, or None if there is none."""
+    if not isinstance(statistic, MetricStatistic) or gamma is None:
+        return None
+    # A subclass is another law, so only the exact type counts.
+    formula, multiple = formulas.get((type(family), _kernel(statistic))), statistic.multiple()
+    if formula is None or multiple is None or (value := formula(family, d, gamma)) is None:
+        return None
+    (problem,) = FAMILIES[family.name].problems
+    return value + math.log(multiple * _OVER_KERNEL_FORM[problem])
+
+
+def _kernel(statistic: MetricStatistic) -> str:
+    """The name of the kernel with a bandwidth behind its semimetric, or the empty text."""
+    own = statistic.semimetric
+    names = {(k.metric, k.power): name for name, k in KERNELS.items() if k.has_bandwidth}
+    return names[own.metric, own.power] if own.bandwidth else ""
