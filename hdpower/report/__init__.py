@@ -1,0 +1,1 @@
+"""Figures and printed tables, made from a study's CSV alone."""

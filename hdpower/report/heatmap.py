@@ -1,0 +1,172 @@
+"""Power at a glance: a row for each test, and a block of columns for each alternative."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hdpower.report import wording
+from hdpower.report.layout import Layout, Panel, Test
+from hdpower.report.markup import for_figure, number
+from hdpower.report.sheet import frame, refuse_crowd
+from hdpower.report.styles import ALERT, GREY
+
+MOST_CELLS, MOST_BLOCKS = 1500, 48
+_CELL_WIDTH, _CELL_HEIGHT, _GAP, _BELOW = 0.44, 0.24, 0.16, 0.42  # inches
+_NARROWEST, _WIDEST = 1.3, 10.0  # a block, and a band of blocks
+_LINE = 0.15
+
+
+@dataclass(frozen=True)
+class _Block:
+    panel: Panel
+    heading: str
+    divergence: wording.Divergence
+    xs: Sequence[float]
+
+    @property
+    def width(self) -> float:
+        return max(_CELL_WIDTH * len(self.xs), _NARROWEST)
+
+    def wrapped(self, text: str) -> str:
+        return for_figure(text, int(14 * self.width))
+
+    def lines(self, text: str) -> int:
+        return len(self.wrapped(text).splitlines())
+
+
+@dataclass
+class _Band:
+    """Blocks side by side, which share their rows."""
+
+    blocks: list[_Block] = field(default_factory=list)
+
+    @property
+    def tests(self) -> list[Test]:
+        return list(dict.fromkeys(test for block in self.blocks for test in block.panel.curves))
+
+    @property
+    def width(self) -> float:
+        return sum(block.width + _GAP for block in self.blocks)
+
+    @property
+    def note_lines(self) -> int:
+        return max(block.lines(block.divergence.text) for block in self.blocks)
+
+    @property
+    def above(self) -> float:
+        heading_lines = max(block.lines(block.heading) for block in self.blocks)
+        return 0.2 + _LINE * (heading_lines + self.note_lines)
+
+    @property
+    def height(self) -> float:
+        return self.above + _CELL_HEIGHT * len(self.tests) + _BELOW
+
+    def takes(self, block: _Block) -> bool:
+        shared = set(self.tests) & set(block.panel.curves)
+        return 2 * len(shared) > len(block.panel.curves) and self.width + block.width <= _WIDEST
+
+
+def check(layout: Layout) -> None:
+    """Refuse a table that is too large to be read as a heatmap."""
+    refuse_crowd(layout, len(layout.panels), MOST_BLOCKS, "panels")
+    refuse_crowd(layout, len(layout.results.rows), MOST_CELLS, "cells")
+    refuse_crowd(layout, len({row.text(layout.x) for row in layout.results.rows}), 40, "columns")
+    refuse_crowd(layout, sum(len(band.tests) for band in _bands(layout)), 150, "rows")
+
+
+def draw(layout: Layout) -> Figure:
+    """Alternatives that share their tests sit side by side."""
+    bands, names = _bands(layout), wording.names_of_tests(layout.tests)
+    left = 0.15 + 0.068 * min(max(map(len, names.values())), 40)
+    width, height = left + max(band.width for band in bands), sum(band.height for band in bands)
+    figure, top = Figure((width, height)), height
+    for band in bands:
+        x, tall = left, _CELL_HEIGHT * len(band.tests)
+        for block in band.blocks:
+            box = x / width, (top - band.above - tall) / height, block.width / width, tall / height
+            axes = figure.add_axes(box)
+            _cells(axes, block, band.tests, layout.x)
+            _labels(axes, block, band, layout.x, names)
+            x += block.width + _GAP
+        top -= band.height
+    widest = max(row["power_high"] - row["power_low"] for row in layout.results.rows)
+    notes = (
+        f"Cells give power in %, to within ±{math.ceil(50 * widest)} (95% intervals). "
+        "Bold: within Monte Carlo error of the best test in its column, if that is clearly above "
+        "the level."
+    )
+    if any(map(_is_oracle, layout.tests)):
+        notes += " The oracle knows the alternative, so it is not ranked."
+    frame(figure, layout, notes, overhang=max(5 - width, 0))
+    return figure
+
+
+def _bands(layout: Layout) -> list[_Band]:
+    bands: list[_Band] = []
+    for panel, name in zip(layout.panels, wording.names_of_panels(layout), strict=True):
+        xs = sorted({row[layout.x] for row in panel.rows}) if layout.x else [0.0]
+        block = _Block(panel, name, wording.divergence(layout, panel), xs)
+        if not (bands and bands[-1].takes(block)):
+            bands.append(_Band())
+        bands[-1].blocks.append(block)
+    return bands
+
+
+def _is_oracle(test: Test) -> bool:
+    return ("statistic", "oracle") in test
+
+
+def _cells(axes: Axes, block: _Block, tests: Sequence[Test], x: str) -> None:
+    rows = {
+        (tests.index(test), block.xs.index(row[x]) if x else 0): row
+        for test, curve in block.panel.curves.items()
+        for row in curve
+    }
+    power, to_match = np.full((len(tests), len(block.xs)), np.nan), np.zeros(len(block.xs))
+    for (i, j), row in rows.items():
+        power[i, j] = row["power"]
+        if not _is_oracle(tests[i]):
+            to_match[j] = max(to_match[j], row["power_low"])
+    axes.pcolormesh(power, cmap="Blues", vmin=0, vmax=1.08, edgecolors="white", linewidth=0.8)
+    for (i, j), row in rows.items():
+        best = row["power_high"] >= to_match[j] > 1.5 * row["level"] and not _is_oracle(tests[i])
+        axes.text(
+            j + 0.5,
+            i + 0.54,
+            f"{100 * row['power']:.0f}",
+            ha="center",
+            va="center",
+            color="white" if row["power"] > 0.62 else "black",
+            fontsize=8.5 if best else 7.5,
+            fontweight="bold" if best else "normal",
+            in_layout=False,
+        )
+
+
+def _labels(axes: Axes, block: _Block, band: _Band, x: str, names: Mapping[Test, str]) -> None:
+    axes.set(ylim=(len(band.tests), 0), frame_on=False, xticks=[], yticks=[])
+    axes.grid(visible=False)
+    axes.tick_params(length=0)
+    if x:
+        ticks = [for_figure(number(value)) for value in block.xs]
+        axes.set_xticks(np.arange(len(ticks)) + 0.5, ticks, fontsize=7.5)
+        axes.set_xlabel(for_figure(wording.symbol(x), 20, 1), fontsize=8, labelpad=1)
+    if block is band.blocks[0]:
+        labels = [for_figure(names[test], 40, 1) for test in band.tests]
+        axes.set_yticks(np.arange(len(labels)) + 0.5, labels, fontsize=8.5)
+    pad = 6 + 72 * _LINE * band.note_lines
+    axes.set_title(block.wrapped(block.heading), y=1, pad=pad, fontsize=8.5)
+    axes.annotate(
+        block.wrapped(block.divergence.text),
+        (0.5, 1),
+        (0, 4),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        ha="center",
+        color=ALERT if block.divergence.unfair else GREY,
+        fontsize=7.5,
+    )

@@ -1,0 +1,76 @@
+"""Colours, dashes and markers. Any one of the three is enough to follow a curve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from hdpower.report.layout import Test
+from hdpower.report.wording import Rule
+
+GREY, ALERT = "#555555", "#B8430A"
+# Okabe and Ito's palette for colour-blind readers; its warm colours stand apart from viridis.
+_DISTINCT = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9", "#888888")
+_BESIDE_RAMP = ("#D55E00", "#000000", "#CC79A7", "#E69F00", "#888888")
+_DASHES = ((), (5, 2), (1.2, 1.4), (6, 1.5, 1.2, 1.5), (3, 3), (8, 3), (3, 1.2, 1, 1.2, 1, 1.2))
+_MARKERS = "os^Dv<>pPX*h"
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    dashes: tuple[float, ...]
+    marker: str
+    size: float
+
+    def points(self) -> dict[str, Any]:
+        """Open markers of different sizes nest, so that coinciding curves all show."""
+        return {
+            "color": self.colour,
+            "marker": self.marker,
+            "markersize": self.size * (0.85 if self.marker in "sD" else 1),
+            "markerfacecolor": "none",
+            "markeredgewidth": 0.9,
+        }
+
+    def line(self) -> dict[str, Any]:
+        return self.points() | {"linestyle": (0, self.dashes) if self.dashes else "-"}
+
+
+def styles_of(tests: Sequence[Test]) -> dict[Test, Style]:
+    """Bandwidths run from dark (narrow) to light (wide); other tests get colours of their own.
+
+    >>> tests = [(("bandwidth", rule),) for rule in ("d^1", "median", "d^0", "d^0.5")]
+    >>> [style.colour for style in styles_of(tests).values()]
+    ['#8bd646', '#D55E00', '#440154', '#287d8e']
+    """
+    rules = {test: Rule.parse(dict(test).get("bandwidth", "")) for test in tests}
+    ramp = _ramp({rule for rule in rules.values() if rule})
+    others = [test for test in tests if rules[test] not in ramp]
+    palette = _BESIDE_RAMP if ramp else _DISTINCT
+    colours = {test: palette[k % len(palette)] for k, test in enumerate(others)}
+    return {
+        test: Style(
+            colours.get(test) or ramp[rules[test]],
+            _DASHES[k % len(_DASHES)],
+            _MARKERS[k % len(_MARKERS)],
+            7.5 - 4 * k / (len(tests) - 1) if len(tests) > 1 else 5,
+        )
+        for k, test in enumerate(tests)
+    }
+
+
+def _ramp(rules: set[Rule]) -> dict[Rule | None, str]:
+    """Fixed rules, or else multiples of a median: the two have no order between them."""
+    fixed = {rule for rule in rules if not rule.median}
+    larger: set[Rule] = max(fixed, rules - fixed, key=len)
+    ordered = sorted(
+        larger,
+        key=lambda rule: (rule.power or 0, rule.factor, rule.median, rule.power is None),
+    )
+    if len(ordered) < 3:
+        return {}
+    viridis = colormaps["viridis"]  # Its last sixth is too pale for a line.
+    return {rule: to_hex(viridis(0.83 * k / (len(ordered) - 1))) for k, rule in enumerate(ordered)}
