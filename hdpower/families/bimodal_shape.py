@@ -33,10 +33,13 @@ class BimodalShape(Product):
         return Effect(0.0, 1.0)
 
     def coordinate_divergence(self) -> float:
+        if self.separation < 0.02:  # The leading term is closer here than rounding lets a sum be.
+            return self.separation**8 / 12
+
         def weighted(z: Floats) -> Floats:
             return self._log_ratios(z) * np.exp(-(z**2) / 2) * math.sqrt(2 / math.pi)
 
-        return max(integral(weighted, [0, 1]), 0.0)
+        return integral(weighted, [0, 1])
 
     def signal(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         a = self.separation

@@ -29,6 +29,8 @@ class CrossDependence(GaussianDependence):
         from scipy.special import k0e
 
         rho, slack = self.correlation, 1 - self.correlation**2
+        if rho < 1e-4:  # The leading term is closer here than rounding lets a sum be.
+            return rho**4 / 2
 
         def weighted(w: Floats) -> Floats:
             # |XY| has the density 2 K₀(w/s) cosh(ρw/s) / (π√s), where s = 1 − ρ².

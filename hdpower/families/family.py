@@ -161,7 +161,7 @@ def _solve(divergence: Callable[[float], float], target: float, effect: Effect) 
     """Bisect an increasing function to the last digit."""
     low, high = 0.0, 1.0
     while divergence(high) < target:
-        if high > (1e29 if np.isinf(effect.limit) else 1e3):
+        if high > (1e29 if np.isinf(effect.limit) else 1e8):
             raise InputError(
                 f"no effect within the family's range gives a divergence of {target:g}; "
                 f"the most is about {divergence(high):.3g}."

@@ -52,14 +52,18 @@ class ShapedGaussian(KnownFamily):
     def eigenvector(self, d: int, strongest: bool) -> Floats: ...
 
     def axis(self, d: int) -> Axis:
+        self._check_d(d)
         return _axis(self.with_effect(1.0), d)
 
     def own_effect(self) -> Effect:
         return Effect(0.0, math.copysign(math.inf, self.shift))
 
     def check(self, size: Size) -> None:
-        if size.d > _LARGEST_D:
-            raise InputError(f"{self.name} takes d up to {_LARGEST_D:,}, got {size.d:,}.", "d")
+        self._check_d(size.d)
+
+    def _check_d(self, d: int) -> None:
+        if d > _LARGEST_D:
+            raise InputError(f"{self.name} takes d up to {_LARGEST_D:,}, got {d:,}.", "d")
 
     def held_bytes(self, size: Size) -> float:
         return 64 * size.d
@@ -121,7 +125,8 @@ class GaussianAr1(ShapedGaussian):
         bands = np.repeat([[1 + phi**2], [-phi]], d, axis=1)
         bands[0, 0] -= phi**2
         bands[:, -1] -= phi**2, -phi
-        return bands / (1 - phi**2)
+        bands /= 1 - phi**2
+        return bands
 
     def eigenvector(self, d: int, strongest: bool) -> Floats:
         from scipy.linalg import eigh_tridiagonal

@@ -53,4 +53,5 @@ class GaussianDependence(Product):
         x, y = block
         squares: Floats = (x**2).sum(axis=1)[:, None] + (y**2).sum(axis=1)
         constant = -x.shape[1] * math.log1p(-(self.correlation**2)) / 2
-        return constant - squares * self.correlation * self._coupling() / 2
+        terms: Floats = constant - squares * self.correlation * self._coupling() / 2
+        return terms

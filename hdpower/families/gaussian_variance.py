@@ -29,14 +29,19 @@ class GaussianVariance(Product):
     effect_key = "variance"
     reducible = True
 
+    @property
+    def base_variance(self) -> float:
+        """σ², rounded as a solved effect is, so that `sigma: 0.1, variance: 0.01` is no effect."""
+        return float(f"{self.sigma**2:.14g}")
+
     def own_effect(self) -> Effect:
-        return Effect(self.sigma**2, math.inf if self.variance >= self.sigma**2 else 0.0)
+        return Effect(self.base_variance, math.inf if self.variance >= self.base_variance else 0.0)
 
     def with_divergence(self, target: float, d: int) -> "GaussianVariance":
-        return Product.with_divergence(self.with_effect(self.sigma**2), target, d)
+        return Product.with_divergence(self.with_effect(self.base_variance), target, d)
 
     def coordinate_divergence(self) -> float:
-        return variance_divergence(self.variance / self.sigma**2)
+        return variance_divergence(self.variance / self.base_variance)
 
     def signal(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         for block in noise.gaussian_blocks(rng, size.n + size.m, self.affected(size.d), reduced):
@@ -50,7 +55,7 @@ class GaussianVariance(Product):
             yield (noise.scaled(block, self.sigma),)
 
     def block_log_ratio(self, block: Block) -> Floats:
-        ratio = self.variance / self.sigma**2
+        ratio = self.variance / self.base_variance
         terms = (block[0] / self.sigma) ** 2 * (1 - 1 / ratio) - math.log(ratio)
         ratios: Floats = terms.sum(axis=1) / 2
         return ratios

@@ -34,7 +34,8 @@ class StudentMean(Shifted):
             values: Floats = np.exp(log_peak + self.log_density(z)) * ratios * (df + 1) / 2
             return values
 
-        return integral(both_signs, sorted([0, t, 10]))
+        decades = [10.0**k for k in range(7, 61, 6) if 10.0**k < t]
+        return integral(both_signs, sorted([0, t, 10, *decades]))
 
     def standard(
         self, rng: np.random.Generator, rows: int, columns: int, reduced: bool

@@ -49,7 +49,7 @@ def shifted_with_covariance(family: ShapedGaussian, d: int, gamma: float) -> flo
 
 def differing_variance(family: GaussianVariance, d: int, gamma: float) -> float:
     """MMD² = f(σ²)^(d−k) (f(σ²)^k + f(τ²)^k − 2 f((σ² + τ²)/2)^k), f(v) = (1 + 4v/γ²)^−½."""
-    count, noise = family.affected(d), family.sigma**2
+    count, noise = family.affected(d), family.base_variance
     low, high = sorted([family.variance, noise])
     closest = -(d - count) / 2 * math.log1p(4 * noise / gamma**2)
     closest -= count / 2 * math.log1p(4 * low / gamma**2)

@@ -79,7 +79,7 @@ def nominal_gamma(family: Family, statistic: Statistic, d: int) -> float | None:
 
     A median rule takes the population median: of the distances within X, within Y and between them
     in the proportions 1:1:2 of equal groups, or within X in an independence problem. It is found by
-    numerical convolution, to about 0.1% at any d. As d grows it tends to σ√(2d) for Gaussians, and
+    numerical convolution, to within 0.1% at any d. As d grows it tends to σ√(2d) for Gaussians, and
     for Laplaces to 2σ√d in L2 and 1.5σd in L1. Reference: Garreau, Jitkrittum and Kanagawa (2017),
     "Large sample analysis of the median heuristic".
 
@@ -123,7 +123,8 @@ def _single(gap: _Gap, power: int) -> Floats:
     weights = gap.density(z[order])
     weights /= weights.sum()
     shares, sums = (np.append(0, np.cumsum(x)) for x in (weights, weights * values[order]))
-    return np.diff(np.interp(np.linspace(0, 1, _SLICES + 1), shares, sums)) * _SLICES
+    means: Floats = np.diff(np.interp(np.linspace(0, 1, _SLICES + 1), shares, sums)) * _SLICES
+    return means
 
 
 def _add(first: Floats, second: Floats) -> Floats:

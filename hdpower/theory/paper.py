@@ -30,7 +30,7 @@ def _proposition_3(family: GaussianVariance, d: int, gamma: float) -> float | No
     if family.affected(d) > 1:
         return None
     decay = (d - 1) / 2 * math.log1p(4 * (family.sigma / gamma) ** 2)
-    return 2 * log(abs(family.variance - family.sigma**2)) - 4 * math.log(gamma) - decay
+    return 2 * log(abs(family.variance - family.base_variance)) - 4 * math.log(gamma) - decay
 
 
 _PRINTED: Formulas = {

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy.linalg import toeplitz
 
+import hdpower
 from hdpower.families import FAMILIES
 from hdpower.families.family import Size
 from hdpower.methods.statistics import STATISTICS
@@ -96,8 +97,6 @@ SIMULATED = [
 
 @pytest.mark.parametrize(("law", "name", "settings"), SIMULATED)
 def test_simulated_means_agree(law, name, settings):
-    import hdpower
-
     rng, options = np.random.default_rng(0), {"bandwidth": 4, **settings}
     paired = "independence" in FAMILIES[law.name].problems
     run, values = hdpower.independence_test if paired else hdpower.two_sample_test, []
