@@ -85,9 +85,10 @@ def solve(
 ) -> "DataFrame":
     """For each cell and test, find the n or the effect at which the power is `power`.
 
-    `for_` is "n", a family's effect parameter, "kl" or "mi". The answer is the root of
-    Φ⁻¹(power) = Φ⁻¹(level) + a·amountᵇ, fitted to trials near it, with a 95% profile likelihood
-    interval. Reference for such dose-response fits: Finney (1971), "Probit analysis".
+    `for_` is "n", a family's effect parameter, "kl" or "mi". The answer is the root of a monotone
+    curve, close to Φ⁻¹(power) = Φ⁻¹(level) + a·amountᵇ, that is fitted to trials near it, with a
+    95% profile likelihood interval.
+    Reference for such dose-response fits: Finney (1971), "Probit analysis".
 
     >>> study = dict(alternative="gaussian_mean", d=1, tests=["energy"], permutations=99)
     >>> 15 < solve(study, "n")["estimate"].item() < 22
@@ -170,4 +171,4 @@ def _frame(table: Table) -> "DataFrame":
     import pandas as pd
 
     text = io.StringIO(table.csv())
-    return pd.read_csv(text, float_precision="round_trip", keep_default_na=False, na_values=[""])
+    return pd.read_csv(text, keep_default_na=False, na_values=[""])

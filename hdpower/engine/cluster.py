@@ -27,6 +27,8 @@ class ClusterWorkers(Workers):
             raise InputError(
                 "--scheduler needs Dask. Install hdpower with its extra: hdpower[cluster]."
             ) from None
+        # Its failures reach the user as errors, so its own tracebacks would only repeat them.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (ValueError, TypeError) as error:

@@ -15,7 +15,7 @@ from hdpower.errors import RunError
 
 MOST_DEATHS = 5
 _SECONDS = 0.15  # The most work that a crash loses, and the longest that a core waits at the end.
-_PATIENCE = 1.0  # Work that looked small but lasts this long gets its processes after all.
+_PATIENCE = 0.8  # Work that looked small but lasts this long gets its processes after all.
 _log = logging.getLogger("hdpower")
 
 
@@ -32,7 +32,8 @@ class LocalWorkers(Workers):
         self._started = self._ready = self._deaths = 0
         self._closed = self._is_large = False
         self._limits = threadpool_limits(1)
-        if jobs == 1 or not isolate:
+        self._is_isolated = isolate and jobs > 1
+        if not self._is_isolated:
             self._started = self._ready = 1
             # In a thread, since compiled loops cannot hear Ctrl-C.
             threading.Thread(target=self._work_here, daemon=True).start()
@@ -48,7 +49,7 @@ class LocalWorkers(Workers):
         self._allowed, self._is_large = allowed, is_large
 
     def capacity(self) -> int:
-        is_large = self._is_large or time.monotonic() > self._since + _PATIENCE
+        is_large = self._is_large or self._is_isolated or time.monotonic() > self._since + _PATIENCE
         while self._started < (self._allowed if is_large else 1):
             self._started += 1
             threading.Thread(target=self._work_elsewhere, daemon=True).start()

@@ -68,7 +68,7 @@ class Store:
                     f"{path} is in store format {int(header[1])}, from a newer hdpower; this one "
                     f"reads format {FORMAT}. Upgrade hdpower, or choose another --out."
                 )
-            damaged = int(bool(first) and not header)
+            damaged = int(first.endswith(b"\n") and not header)
             for line in file:
                 if line[:9] == b"%08x " % zlib.crc32(line[9:-1]):
                     start, stop, bits, hexes = json.loads(line[9:])
