@@ -1,0 +1,1 @@
+"""Benchmarks, which `make bench` runs. docs/speed.md holds their figures."""

@@ -1,0 +1,29 @@
+"""python -m benchmarks [SECTION...] prints each section as a Markdown table."""
+
+import os
+import sys
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+from benchmarks import comparison, costs, features
+
+SECTIONS = {
+    "workloads": comparison.workloads,
+    "shapes": comparison.shapes,
+    "calls": comparison.calls,
+    "cores": costs.cores,
+    "startup": costs.startup,
+    "growth": costs.growth,
+    "store": costs.store,
+    "features": features.features,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(SECTIONS):
+        sys.exit(f"Choose from: {', '.join(SECTIONS)}.")
+    for name in sys.argv[1:] or SECTIONS:
+        print(f"\n## {name}\n")
+        for number, cells in enumerate(SECTIONS[name]()):
+            print("|", " | ".join(cells), "|", flush=True)
+            if not number:
+                print("| --- " * len(cells) + "|")
