@@ -28,12 +28,18 @@ class _Side:
 
     def __init__(self, matrix: PairMatrix, c: float) -> None:
         self.weights, self.rows = matrix.weights, matrix.rows
-        self.diagonal = self.row_sums(self.weights.mean) * (math.sqrt(c) / self.weights.unit)
+        self.sums = self.row_sums(self.weights.mean)
+        self.diagonal = self.sums * (math.sqrt(c) / self.weights.unit)
         squares = 2.0 if self.weights.norm else 0.0
-        on_diagonal = float(self.diagonal @ self.diagonal)
-        self.norm = math.sqrt(squares + on_diagonal)
-        # The form of the matrix with itself. Where it is only rounding, the variable is constant.
-        self.own_form = squares - on_diagonal if squares - on_diagonal > TIE * self.norm**2 else 0.0
+        self.norm = math.sqrt(squares + float(self.diagonal @ self.diagonal))
+
+    def row_effects(self) -> Floats:
+        """U-centring takes effect i and effect j from entry (i, j)."""
+        return self.sums / max(self.rows - 2, 1) + self.weights.mean / 2
+
+    def is_rounding(self, squares: float) -> bool:
+        """Whether a sum of squared entries is too small to tell from 0."""
+        return math.sqrt(squares) <= TIE * self.weights.level * self.weights.unit
 
     def row_sums(self, centre: float) -> Floats:
         sums = np.zeros(self.rows)
@@ -76,26 +82,28 @@ class TraceForm(Form):
 
     def statistic(self) -> float:
         a, b = self._sides
-        products = compiled.sums.centred_product(
-            a.weights.values, a.weights.mean, b.weights.values, b.weights.mean
+        # Centring each entry keeps the digits that an outlier would cancel in the sums.
+        ab, aa, bb = compiled.sums.centred_products(
+            a.weights.values, a.row_effects(), b.weights.values, b.row_effects()
         )
-        form = 2 * products / (a.weights.unit * b.weights.unit) - float(a.diagonal @ b.diagonal)
-        form *= a.weights.sign * b.weights.sign
+        if not self.biased and (a.is_rounding(aa) or b.is_rounding(bb)):
+            return 0.0
         if self.factor is not None:
-            return self.factor * self._covariance(a, b, form)
-        if self.biased:
-            form = self._covariance(a, b, form)
-            own = [self._covariance(side, side, side.own_form) for side in (a, b)]
-        else:  # The scales cancel, which matters where they underflow.
-            own = [a.own_form, b.own_form]
-        return form / math.sqrt(own[0]) / math.sqrt(own[1]) if min(own) > 0 else 0.0
+            return self.factor * self._covariance(a, b, ab)
+        if not self.biased:  # The scales cancel, which matters where they underflow.
+            return a.weights.sign * b.weights.sign * ab / math.sqrt(aa) / math.sqrt(bb)
+        own = self._covariance(a, a, aa), self._covariance(b, b, bb)
+        if min(own) <= 0:
+            return 0.0
+        return self._covariance(a, b, ab) / math.sqrt(own[0]) / math.sqrt(own[1])
 
-    def _covariance(self, a: _Side, b: _Side, form: float) -> float:
+    def _covariance(self, a: _Side, b: _Side, product: float) -> float:
+        """dCov², given the product of the U-centred values over all pairs."""
         n, v, w = a.rows, a.weights, b.weights
-        form *= abs(v.scale * w.scale) * v.unit * w.unit
-        if self.biased:
-            return (form + (n - 1) * v.mean_rho * w.mean_rho) / n**2
-        return form / (n * (n - 3))
+        if not self.biased:
+            return 2 * product * v.scale * w.scale / (n * (n - 3))
+        form = 2 * product + (2 / max(n - 2, 1) - self.c) * float(a.sums @ b.sums)
+        return (form * v.scale * w.scale + (n - 1) * v.mean_rho * w.mean_rho) / n**2
 
     def estimates(self, picks: Integers, dtype: Any) -> tuple[Floats, float]:
         a, b = self._sides
@@ -111,9 +119,8 @@ class TraceForm(Form):
         a, b = self._sides
         order = self.pairings.orders[pick]
         change, size = compiled.exact.trace_change(
-            a.weights.values, a.origin, a.origin_sums, b.weights.values, b.origin, b.origin_sums,
-            self.c, order,
-        )  # fmt: skip
+            a.weights.values, a.origin, a.origin_sums, b.weights.values, self.c, order
+        )
         return a.weights.sign * b.weights.sign * change, size
 
     def _heavy(self, picks: Integers, terms: int) -> Margins | None:
@@ -127,13 +134,14 @@ class TraceForm(Form):
             orders = self.pairings.orders.take(picks, axis=0)
             ends = orders.take(x.i[e], axis=1), orders.take(x.j[e], axis=1)
             shared = [((end == y.i[f]) | (end == y.j[f])).view(np.uint8) for end in ends]
-            return by_overlap.take(shared[0] + shared[1])
+            table: Floats = by_overlap.take(shared[0] + shared[1])
+            return table
 
         return walk(logs, coefficients, len(self.x.distances.raw) ** 2, self.tolerance)
 
 
 def _heaviest_products(x: Floats, y: Floats, count: int) -> tuple[Integers, Integers, Floats]:
-    """The largest sums x[e] + y[f] in order, then a bound on the rest. Both end with such a bound."""
+    """The largest sums x[e] + y[f] in order, then a bound on the rest. Both end with a bound."""
     # The sum of ranks e and f is no larger than (e + 1)(f + 1) others, so few can be at the top.
     widths = np.minimum((count + 1) // np.arange(1, len(x) + 1), len(y))
     e = np.repeat(np.arange(len(x)), widths)

@@ -24,41 +24,39 @@ def quadratic_change(packed: Floats, observed: Floats, other: Floats) -> tuple[f
 
 @jit
 def trace_change(
-    a: Floats,
-    a_origin: float,
-    a_sums: Floats,
-    b: Floats,
-    b_origin: float,
-    b_sums: Floats,
-    c: float,
-    order: Integers,
+    a: Floats, origin: float, a_sums: Floats, b: Floats, c: float, order: Integers
 ) -> tuple[float, float]:
     """The change in the trace form when b's rows are reordered, and the size of its terms.
 
-    The row sums are those of each matrix less its origin. The size adds up how far each term
-    would move if both of its factors were off by their own magnitude.
+    `a_sums` are the row sums of a less its origin. The size adds up how far each term would move
+    if both of its factors were off by their own magnitude. The changes in b's row sums are added
+    up entry by entry, since the sums themselves may have absorbed the entries that decide.
     """
     change = size = 0.0
     rows = len(order)
+    shifts, spans = np.zeros(rows), np.zeros(rows)
     for i in range(rows):
-        row_change = row_size = 0.0
+        row_change = row_size = row_shift = row_span = 0.0
         for j in range(i):
             high, low = np.int64(max(order[i], order[j])), np.int64(min(order[i], order[j]))
             at = np.uint64(i * (i - 1) // 2 + j)
             old, new = b[at], b[np.uint64(high * (high - 1) // 2 + low)]
-            row_change += (a[at] - a_origin) * (new - old)
-            row_size += _size(a[at] - a_origin, a_origin, old, new, 0.0)
-        old, new = b_sums[i], b_sums[order[i]]
-        change += 2 * row_change - c * a_sums[i] * (new - old)
+            shift, span = new - old, (abs(old) + abs(new)) * (new != old)
+            row_change += (a[at] - origin) * shift
+            row_size += abs(a[at] - origin) * span + abs(a[at] * shift)
+            row_shift += shift
+            row_span += span
+            shifts[j] += shift
+            spans[j] += span
+        shifts[i], spans[i] = row_shift, row_span
+        change += 2 * row_change
         size += 2 * row_size
-        size += c * _size(a_sums[i], (rows - 1) * a_origin, old, new, (rows - 1) * b_origin)
+    for i in range(rows):
+        if order[i] != i:
+            change -= c * a_sums[i] * shifts[i]
+            size += c * (abs(a_sums[i]) * spans[i])
+            size += c * abs((a_sums[i] + (rows - 1) * origin) * shifts[i])
     return change, size
-
-
-@jit
-def _size(a: float, a_origin: float, old: float, new: float, b_origin: float) -> float:
-    from_b = abs(a) * (abs(old + b_origin) + abs(new + b_origin)) * (new != old)
-    return from_b + abs(a + a_origin) * abs(new - old)
 
 
 @jit

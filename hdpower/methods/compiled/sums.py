@@ -18,12 +18,19 @@ def mean_and_norm(values: Floats) -> tuple[float, float]:
 
 
 @jit
-def centred_product(a: Floats, a_centre: float, b: Floats, b_centre: float) -> float:
-    """Σ (a − a_centre)(b − b_centre)."""
-    product = 0.0
-    for k in range(len(a)):
-        product += (a[k] - a_centre) * (b[k] - b_centre)
-    return product
+def centred_products(
+    a: Floats, a_rows: Floats, b: Floats, b_rows: Floats
+) -> tuple[float, float, float]:
+    """Σ AB, Σ A² and Σ B² over pairs, where A_ij = a_ij − a_rows[i] − a_rows[j], and B alike."""
+    ab = aa = bb = 0.0
+    for i in range(len(a_rows)):
+        for j in range(i):
+            at = np.uint64(i * (i - 1) // 2 + j)
+            first, second = a[at] - a_rows[i] - a_rows[j], b[at] - b_rows[i] - b_rows[j]
+            ab += first * second
+            aa += first * first
+            bb += second * second
+    return ab, aa, bb
 
 
 @jit
