@@ -9,7 +9,8 @@ from hdpower.errors import InputError, quote
 from hdpower.methods.distances import Metric
 from hdpower.options import POSITIVE
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_NARROWEST = 1e-100  # Squared distances over its square stay within float64.
+_NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _RULE = re.compile(
     rf"(?:(?P<before>{_NUMBER})\*?)?"
     rf"(?:(?P<median>median(?:_l2)?)|d(?:\^(?:(?P<power>-?{_NUMBER})"
@@ -32,7 +33,7 @@ class Bandwidth:
 
     def gamma(self, d: int, own: Metric, median: Callable[[Metric], float]) -> float:
         metric = self.median_metric(own)
-        return self.factor * (median(metric) if metric else float(d**self.power))
+        return max(self.factor * (median(metric) if metric else float(d**self.power)), _NARROWEST)
 
     def __str__(self) -> str:
         if not self.base:
@@ -59,7 +60,7 @@ class BandwidthRule:
     def __call__(self, value: Any) -> Bandwidth:
         if not isinstance(value, str):
             return Bandwidth("", POSITIVE(value))
-        text = re.sub(r"\s*([*^/()])\s*", r"\1", value[:200].strip().lower())
+        text = re.sub(r"\s*([*^/()])\s*", r"\1", " ".join(value.lower().split()))
         if re.fullmatch(_NUMBER, text):
             return Bandwidth("", POSITIVE(float(text)))
         match = _RULE.fullmatch(text.replace("**", "^").replace("sqrt(d)", "d^0.5"))
@@ -69,7 +70,7 @@ class BandwidthRule:
         if match["median"]:
             return Bandwidth(match["median"], factor)
         power = float(match["power"] or match["top"] or 1) / float(match["bottom"] or 1)
-        if abs(power) > 4:
+        if not -4 <= power <= 4:
             raise InputError(f"the power of d must be from -4 to 4, got {quote(value)}.")
         return Bandwidth("d", factor, power)
 

@@ -10,7 +10,7 @@ import numpy as np
 from hdpower.arrays import Floats, Integers
 from hdpower.methods import compiled
 from hdpower.methods.distances import RAW_POWER
-from hdpower.methods.permutation import TIE
+from hdpower.methods.narrow import tolerance_at
 from hdpower.methods.sample import Cloud
 from hdpower.methods.semimetrics import Semimetric
 
@@ -89,8 +89,8 @@ class PairMatrix:
 
     @property
     def tolerance(self) -> float:
-        """The tolerance for ties. An exponential magnifies the rounding of its argument."""
-        return TIE * (1 + self._least)
+        """The tolerance for ties."""
+        return tolerance_at(self._least)
 
     @cached_property
     def weights(self) -> Weights:

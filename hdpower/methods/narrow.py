@@ -11,7 +11,15 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.methods import compiled
-from hdpower.methods.permutation import Comparison, Margins
+from hdpower.methods.permutation import TIE, Comparison, Margins
+
+MOST_MAGNIFIED = 2.0**34
+"""A tolerance stops growing at this exponent, since one near 1 would make everything tie."""
+
+
+def tolerance_at(exponent: float) -> float:
+    """The tolerance for ties between terms of about exp(−exponent), which magnifies rounding."""
+    return TIE * (1 + min(exponent, MOST_MAGNIFIED))
 
 
 def walk(

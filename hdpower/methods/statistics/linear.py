@@ -8,7 +8,7 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.methods.distances import RAW_POWER, Distances, Metric
-from hdpower.methods.narrow import walk, with_walks
+from hdpower.methods.narrow import MOST_MAGNIFIED, tolerance_at, walk, with_walks
 from hdpower.methods.permutation import TIE, Comparison, Evidence, Margins
 from hdpower.methods.sample import Cloud, Needs, Sample
 from hdpower.methods.semimetrics import Semimetric
@@ -48,7 +48,7 @@ class SignedSum(Evidence):
             exponents = raised * -(gamma**-semimetric.power)
             self.logs = exponents.max(axis=0)
             terms = np.expm1(exponents - self.logs)
-            self.sizes = -(exponents * (1 + terms)).sum(axis=0) - terms.sum(axis=0)
+            self.sizes = (np.minimum(-exponents, MOST_MAGNIFIED) * (1 + terms) - terms).sum(axis=0)
         self.mantissas = _SIGNS @ terms
         self.mantissas[np.abs(self.mantissas) <= TIE * self.sizes] = 0
         self.top = float(self.logs.max())
@@ -80,7 +80,9 @@ class SignedSum(Evidence):
             return table
 
         falling = np.append(logs[order], -np.inf)[: terms + 1]
-        return walk(falling, coefficients, len(live), TIE * (1 - self.top)) if len(live) else None
+        return (
+            walk(falling, coefficients, len(live), tolerance_at(-self.top)) if len(live) else None
+        )
 
 
 @STATISTICS.register("mmd_linear", "two_sample")
