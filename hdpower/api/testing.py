@@ -13,9 +13,10 @@ from hdpower.data.table import Table, aligned
 from hdpower.engine import memory
 from hdpower.errors import InputError, quote
 from hdpower.families.family import Size
+from hdpower.methods.decimals import near_origin
 from hdpower.methods.permutation import p_value
 from hdpower.methods.sample import Sample, measure
-from hdpower.methods.statistic import Statistic, refuse_unused
+from hdpower.methods.statistic import STATISTICS, Statistic, refuse_unused
 from hdpower.options import Option, Whole
 from hdpower.plugins.declare import registries
 from hdpower.registry import Problem
@@ -108,6 +109,8 @@ def permutation_test(
     needed = memory.bytes_of_test(problem, statistic, size, count)
     if needed > memory.PROCESS_BYTES:
         memory.refuse_excess(f"{statistic.name} on these data", needed, memory.room())
+    if not statistic.users_code:  # No built-in statistic depends on the origin.
+        arrays = tuple(map(near_origin, arrays))
     shuffles = statistic.scheme(problem)(size.n, size.m, count, _generator(seed))
     sample = Sample(size.n, size.m, measure([arrays], statistic.needs()))
     evidence = statistic.evidence(sample, shuffles)
@@ -124,7 +127,14 @@ def permutation_test(
 def _statistic(
     problem: Problem, name: Any, options: Mapping[str, Any], plugins: Sequence[Path]
 ) -> Statistic:
-    entry = registries(plugins)[1].find("statistic", getattr(name, "__name__", name))
+    statistics = registries(plugins)[1]
+    if callable(name):
+        name = getattr(name, "__name__", repr(name))
+        if name in STATISTICS or name not in statistics:
+            raise InputError(
+                f'declare the function {quote(name)} with @hdpower.statistic("{problem}") first.'
+            )
+    entry = statistics.find("statistic", name)
     if problem not in entry.problems:
         raise InputError(f"{entry.name} is not a test of the {problem.replace('_', '-')} problem.")
     values = entry.parse(options)
