@@ -23,9 +23,10 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     "Did you mean 'bandwidth'?"
     """
     names = list(choices)
-    close = difflib.get_close_matches(str(word).lower()[:100], names, n=1)
+    lowered = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(str(word).lower()[:100], lowered, n=1)
     if close:
-        return f"Did you mean {close[0]!r}?"
+        return f"Did you mean {lowered[close[0]]!r}?"
     if not names:
         return "Remove it."
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

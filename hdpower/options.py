@@ -21,6 +21,14 @@ def _refusal(value: object, kind: object) -> InputError:
         advice = " Write 1000 or 0.5, without a comma or space, and a list as [1, 2]."
     elif isinstance(value, str) and value.endswith("%"):
         advice = " Write a share as 0.05, not 5%."
+    elif isinstance(value, str) and re.search(r"10 ?(\^|\*\*)|^\d+ ?[kKM]$", value):
+        advice = " Write a large or small number as 1e6 or 5e-2."
+    elif isinstance(value, str) and re.fullmatch(r"[\d.e]+(\s*,\s*[\d.e]+)+,?", value):
+        advice = " Write a list as [1, 2]."
+    elif isinstance(value, str) and re.fullmatch(r"\d+ ?(:|-|\.\.+|to) ?\d+(:\d+)?", value):
+        advice = " Write a range as {from: 1, to: 1000, points: 7}."
+    elif isinstance(value, list):
+        advice = " Give one value here, not a list."
     return InputError(f"expected {kind}, got {quote(value)}.{advice}")
 
 
@@ -73,9 +81,14 @@ class Whole:
 
     low: int
     high: float = math.inf
+    counts = True
+    """Whether the points of a range are rounded to whole numbers."""
 
     def __call__(self, value: Any) -> int:
         value = as_number(value)
+        if isinstance(value, float) and math.isfinite(value):
+            # numpy's geomspace gives 99.99999999999997 for 100.
+            value = round(value) if math.isclose(value, round(value), rel_tol=1e-14) else value
         if not _is_number(value) or not self.low <= value <= self.high or value % 1 != 0:
             raise _refusal(value, self)
         return int(value)
@@ -89,6 +102,8 @@ class Whole:
 @dataclass(frozen=True)
 class CountOrAll:
     """A number of coordinates, or `all`."""
+
+    counts = True
 
     def __call__(self, value: Any) -> int | str:
         if isinstance(value, str) and value.strip().lower() == "all":
@@ -109,6 +124,8 @@ class Choice:
         self.names = names
 
     def __call__(self, value: Any) -> str:
+        if isinstance(value, str) and value in self.names:
+            return str(value)
         spellings = {plain(name): name for name in self.names}
         if isinstance(value, str) and plain(value) in spellings:
             return spellings[plain(value)]
@@ -138,7 +155,11 @@ class Text:
     def __call__(self, value: Any) -> str:
         if value is None or isinstance(value, list | dict):
             raise _refusal(value, self)
-        text = " ".join(str(value).splitlines()).strip()
+        text = " ".join(str(value).replace("\t", " ").splitlines()).strip()
+        if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
+            raise InputError(
+                f"{quote(text)} holds a control character. Put text with a \\ in single quotes."
+            )
         if len(text) > 1000:
             raise InputError("the text is longer than 1,000 characters.")
         return text

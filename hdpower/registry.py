@@ -24,6 +24,8 @@ class Entry(Generic[T]):
 
     def key(self, written: str) -> str:
         """The name of the setting that a user wrote as `written`."""
+        if written in self.options:
+            return written
         for name in self.options:
             if plain(name) == plain(written):
                 return name

@@ -1,18 +1,23 @@
 """A config's values, with where each came from, so that errors can point there."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hdpower.config.objects import plain_values
 from hdpower.config.syntax import SyntaxFault, Where, parse
 from hdpower.errors import InputError, quote
 from hdpower.options import plain
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_CONFIG = 2**18
+NAME_KEYS = {"alternative": "family", "tests": "statistic"}
+"""The key that names each entry of a section."""
+_TEXTS = ("title", "label")
 
 
 class PlacedError(InputError):
@@ -46,7 +51,7 @@ class Document:
 def read_document(config: Config, overrides: Sequence[str] = ()) -> Document:
     """Read a file or a mapping, then apply overrides of the form KEY.KEY=VALUE."""
     if isinstance(config, Mapping):
-        path, values, places = None, _plain_values(config), dict[Where, str]({(): "config"})
+        path, values, places = None, plain_values(config), dict[Where, str]({(): "config"})
     elif isinstance(config, str | os.PathLike):
         path = Path(config)
         values, places = _read_file(path)
@@ -54,7 +59,7 @@ def read_document(config: Config, overrides: Sequence[str] = ()) -> Document:
         raise InputError(f"a config is a path or a dict, got {quote(config)}.")
     if not isinstance(values, dict):
         raise InputError(
-            f"{places[()]}: a config is a list of `key: value` lines. `hdpower init` has examples."
+            f"{places[()]}: a config is made of `key: value` lines. `hdpower init` has examples."
         )
     for override in overrides:
         try:
@@ -82,42 +87,39 @@ def _read_file(path: Path) -> tuple[Any, dict[Where, str]]:
     return values, {where: f"{path}:{line}" for where, line in ({(): 1} | lines).items()}
 
 
-def _plain_values(value: Any) -> Any:
-    """A copy in the types that YAML gives."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain_values(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain_values(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return getattr(value, "__name__", value)
-
-
 def _override(values: dict[str, Any], override: str) -> Where:
     """Change `values` in place. The value null removes a key."""
     dotted, equals, text = override.partition("=")
-    if not equals or not dotted.strip():
+    if not equals or not dotted.strip() or not text.strip():
         raise InputError("expected KEY=VALUE, as in trials=200.")
-    parts, new = dotted.strip().split("."), parse(text)[0]
+    parts = [part.strip() for part in re.sub(r"\[(\d+)\]", r".\1", dotted).split(".")]
+    new = text.strip() if plain(parts[-1]) in _TEXTS and _is_bare(text) else parse(text)[0]
     holder: Any = values
     where: list[str | int] = []
+    section = ""
     for depth, part in enumerate(parts, 1):
         key: str | int
-        if isinstance(holder, list) and part.isdecimal() and int(part) < len(holder):
+        if isinstance(holder, list) and part in map(str, range(len(holder))):
             key = int(part)
         elif isinstance(holder, dict):
             key = next((name for name in holder if plain(name) == plain(part)), part)
             holder.setdefault(key, {})
+            section = plain(key)
         else:
             advice = " Give a position from 0, as in tests.0.kernel." * isinstance(holder, list)
             raise InputError(f"{'.'.join(parts[: depth - 1])} has no part {quote(part)}.{advice}")
         where.append(plain(key) if isinstance(key, str) else key)
         if depth < len(parts):
+            if isinstance(holder[key], str) and section in NAME_KEYS:
+                holder[key] = {NAME_KEYS[section]: holder[key]}
             holder = holder[key]
         elif new is None:
             del holder[key]
         else:
             holder[key] = new
     return tuple(where)
+
+
+def _is_bare(text: str) -> bool:
+    """Whether text is to be taken as it is, with any colon or # in it."""
+    return text.strip() != "null" and not text.lstrip().startswith(("'", '"'))

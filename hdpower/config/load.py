@@ -1,6 +1,7 @@
 """Expand a config into the rows of a study, and refuse any that cannot run."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from hdpower.methods.permutation import rejection_limit
 from hdpower.methods.statistic import Statistic
 from hdpower.options import Option, Text
 from hdpower.plugins.declare import registries
-from hdpower.registry import Problem
+from hdpower.registry import Problem, Registry
 
 _MOST_VALUES_KEPT = 10**6
 
@@ -30,32 +31,27 @@ def load_study(
     plugins = sweep(document, (), "plugins", Option([], Text("a path")), given.get("plugins") or "")
     with document.at("plugins"):
         families, statistics = registries(document.folder / path for path in plugins if path)
-    levels = swept["level"] if single["measure"] == "power" else [None]
-    counts = swept["permutations"] if single["measure"] == "power" else [0]
-    rows: list[Row] = []
-    resolved = []
-    for section in sections(
-        document, ("alternative",), given.get("alternative"), "family", families
-    ):
-        where = (*section.where, "tests") if section.tests else ("tests",)
-        tests = list(
-            sections(document, where, section.tests or given.get("tests"), "statistic", statistics)
-        )
-        chosen = list(_fitting(document, tests, section))
+    power = single["measure"] == "power"
+    if power:
+        _refuse_few_permutations(document, swept, "permutations" in given)
+    rules = [swept["level"], swept["permutations"]] if power else [[None], [0]]
+    per_test = math.prod(map(len, [*rules, *(swept.get(key, [0]) for key in "nmd")]))
+    plan = _plan(document, given, families, statistics, per_test)
+    rows: dict[Any, Row] = {}
+    for section, tests in plan:
+        chosen = _fitting(document, tests, section)
         with document.at(*section.where):
-            sweeps = [*section.sweeps.values(), chosen, levels, counts, *map(swept.get, "nmd")]
-            refuse_large_grid(len(rows) + math.prod(len(values or [0]) for values in sweeps))
             for cell in _cells(document, section, swept, single["seed"]):
-                for statistic, label in chosen:
-                    rows += [
-                        Row(cell, statistic, level, count, section.label, label)
-                        for level in levels
-                        for count in counts
-                    ]
-                    rows[-1].check()
-        resolved.append(
-            section.resolved("family") | {"tests": [test.resolved("statistic") for test in tests]}
-        )
+                cell_key = str(cell), section.label
+                for test_key, (statistic, label) in chosen.items():
+                    for level, count in itertools.product(*rules):
+                        row = Row(cell, statistic, level, count, section.label, label)
+                        rows.setdefault((cell_key, test_key, level, count), row)
+                    row.check()
+    resolved = [
+        section.resolved("family") | {"tests": [test.resolved("statistic") for test in tests]}
+        for section, tests in plan
+    ]
     return Study(
         path=document.path,
         title=single["title"],
@@ -63,7 +59,7 @@ def load_study(
         measure=single["measure"],
         trials=single["trials"],
         precision=single["precision"],
-        rows=tuple(rows),
+        rows=tuple(rows.values()),
         resolved={key: value for key, value in single.items() if value is not None}
         | swept
         | {"plugins": [path for path in plugins if path], "alternative": resolved},
@@ -86,45 +82,68 @@ def _single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _swept(document: Document, given: dict[str, Any]) -> dict[str, list[Any]]:
-    swept = {
+    return {
         key: sweep(document, (), key, option, given.get(key, option.default))
         for key, option in SWEPT.items()
         if key in given or option.default
     }
-    with document.at():
-        if "n" not in swept:
-            raise InputError("n: missing. Add the sample size, as in `n: 100`.")
-        level, count = min(swept["level"]), min(swept["permutations"])
-        if rejection_limit(level, count) < 0:
+
+
+def _refuse_few_permutations(document: Document, swept: dict[str, list[Any]], given: bool) -> None:
+    level, count = min(swept["level"]), min(swept["permutations"])
+    if rejection_limit(level, count) < 0:
+        needed = math.ceil(min(1 / level, 1e30)) - 1
+        with document.at():
             raise InputError(
                 f"with {count} permutations p is at least 1/{count + 1}, so no test can reject at "
-                f"level {level:g}. Use at least {min(1 / level, 1e30) - 1:.0f} permutations.",
-                "permutations" if "permutations" in given else "level",
+                f"level {level:g}. Use at least {needed} permutations.",
+                "permutations" if given else "level",
             )
-    return swept
+
+
+def _plan(
+    document: Document,
+    given: dict[str, Any],
+    families: Registry[Family],
+    statistics: Registry[Statistic],
+    per_test: int,
+) -> list[tuple[Section[Family], list[Section[Statistic]]]]:
+    """Each alternative with its tests. The rows are counted here, before any is built."""
+    plan, total = [], 0
+    for section in sections(document, ("alternative",), given.get("alternative"), families):
+        where = (*section.where, "tests") if section.tests else ("tests",)
+        tests = []
+        for test in sections(document, where, section.tests or given.get("tests"), statistics):
+            tests.append(test)
+            total += per_test * section.size * test.size
+            with document.at(*section.where):
+                refuse_large_grid(total)
+        plan.append((section, tests))
+    if given.get("tests") and all(section.tests for section, _ in plan):
+        with document.at("tests"):
+            raise InputError("tests: unused, since every alternative has its own. Remove them.")
+    return plan
 
 
 def _fitting(
     document: Document, tests: list[Section[Statistic]], family: Section[Family]
-) -> Iterator[tuple[Statistic, str]]:
+) -> dict[Any, tuple[Statistic, str]]:
     """Each distinct test, with its label."""
-    problem, seen = family.entry.problems[0], set()
+    problem, distinct = family.entry.problems[0], dict[Any, tuple[Statistic, str]]()
+    paired = problem == "independence"
     for test in tests:
         with document.at(*test.where):
             if problem not in test.entry.problems:
                 raise InputError(
                     f"statistic: {test.entry.name} does not fit {family.entry.name}, which poses "
-                    f"{'an independence' if problem == 'independence' else 'a two-sample'} problem. "
-                    f"Use {'dcor or hsic' if problem == 'independence' else 'mmd or energy'}, say.",
+                    f"{'an independence' if paired else 'a two-sample'} problem. "
+                    f"Use {'dcor or hsic' if paired else 'mmd or energy'}, say.",
                     "statistic",
                 )
-            for statistic in statistics_of(document, test):
-                if (
-                    identity := (statistic.name, repr(statistic.settings()), test.label)
-                ) not in seen:
-                    seen.add(identity)
-                    refuse_large_grid(len(seen))
-                    yield statistic, test.label
+        for statistic in statistics_of(document, test):
+            key = statistic.name, repr(statistic.settings()), test.label
+            distinct.setdefault(key, (statistic, test.label))
+    return distinct
 
 
 def _cells(
@@ -133,6 +152,9 @@ def _cells(
     problem, files = section.entry.problems[0], dict[Any, Any]()
     if problem == "independence" and "m" in swept:
         raise InputError(f"m: {section.entry.name} pairs its n rows, so remove m.", "m")
+    if "n" not in swept:
+        with document.at():
+            raise InputError("n: missing. Add the sample size, as in `n: 100`.")
     for values in combinations(section.sweeps):
         at_d = functools.cache(
             functools.partial(_family, document, section, problem, values, files)
@@ -162,7 +184,11 @@ def _family(
     if not (solves and isinstance(family, KnownFamily)):
         return family, d
     if family.effect_key in values:
-        raise InputError(f"{key} sets {family.effect_key}, so give only one of the two.", key)
+        raise InputError(
+            f"{key} sets {family.effect_key}, so give only one of the two. "
+            f"Remove the other, or set it to null with --set.",
+            key,
+        )
     family.check(Size(2, 2, d))
     try:
         return family.with_divergence(values[key], d), d

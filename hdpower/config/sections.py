@@ -1,18 +1,20 @@
 """The alternatives and the tests of a config."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hdpower.config.document import Document
+from hdpower.config.document import NAME_KEYS, Document
 from hdpower.config.settings import SINGLE, SWEPT, combinations, sweep
 from hdpower.config.syntax import Where
-from hdpower.errors import InputError, quote
+from hdpower.errors import InputError, quote, suggest
 from hdpower.methods.statistic import Statistic, refuse_unused
 from hdpower.options import Option, Text, plain
 from hdpower.registry import Entry, Registry
 
 T = TypeVar("T")
+_EXAMPLES = {"alternative": "alternative: gaussian_mean", "tests": "tests: [mmd, energy]"}
 
 
 @dataclass(frozen=True)
@@ -26,27 +28,32 @@ class Section(Generic[T]):
     tests: Any
     """An alternative's own tests, as written."""
 
+    @property
+    def size(self) -> int:
+        """The number of combinations of its settings."""
+        return math.prod(map(len, self.sweeps.values()))
+
     def resolved(self, name_key: str) -> dict[str, Any]:
         label = {"label": self.label} if self.label else {}
         return {name_key: self.entry.name} | self.sweeps | label
 
 
 def sections(
-    document: Document, where: Where, value: Any, name_key: str, registry: Registry[T]
+    document: Document, where: Where, value: Any, registry: Registry[T]
 ) -> Iterator[Section[T]]:
     """Read one entry or a list of them. An entry is a mapping, or just a name."""
+    section = str(where[-1])
+    name_key = NAME_KEYS[section]
     if value in (None, []):
         with document.at(*where):
-            raise InputError(
-                f"{where[-1]}: missing. Add it, with `{name_key}: {min(registry)}`, say."
-            )
+            raise InputError(f"{section}: missing. Add it, as in `{_EXAMPLES[section]}`.")
     items = enumerate(value) if isinstance(value, list) else [(None, value)]
     for position, item in items:
         place = where if position is None else (*where, position)
         with document.at(*place):
             given = {name_key: item} if isinstance(item, str) else item
             if not isinstance(given, dict):
-                raise InputError(f"{where[-1]}: expected `{name_key}: NAME`, got {quote(item)}.")
+                raise InputError(f"{section}: expected `{name_key}: NAME`, got {quote(item)}.")
             yield from _named(document, place, given, name_key, registry)
 
 
@@ -56,10 +63,12 @@ def _named(
     own_keys = (name_key, "label", "tests") if name_key == "family" else (name_key, "label")
     own = {plain(key): value for key, value in given.items() if plain(key) in own_keys}
     if name_key not in own:
-        raise InputError(f"`{name_key}` is missing among {quote(', '.join(given))}. Add it.")
+        raise _unnamed(given, name_key)
     label = Option("", Text()).parse("label", own.get("label", ""))
     names = own[name_key] if own[name_key] and isinstance(own[name_key], list) else [own[name_key]]
     for name in names:
+        if isinstance(name, str) and "," in name:
+            raise InputError(f"{name_key}: write a list in brackets, as [{name[:60]}].", name_key)
         entry, sweeps = registry.find(name_key, name), {}
         for written, value in given.items():
             if plain(written) in {*SWEPT, *SINGLE} - set(map(plain, entry.options)):
@@ -70,6 +79,16 @@ def _named(
         # In the order of the options, so that the order of the keys does not matter.
         ordered = {key: sweeps[key] for key in entry.options if key in sweeps}
         yield Section(where, entry, ordered, label, own.get("tests"))
+
+
+def _unnamed(given: dict[str, Any], name_key: str) -> InputError:
+    for key in given:
+        if (advice := suggest(key, [name_key])).endswith("?"):
+            return InputError(f"{quote(key)} is not a setting. {advice}", key)
+    return InputError(
+        f"`{name_key}: NAME` is missing beside {quote(', '.join(given))}. Add it or, if these "
+        "belong to the entry above, remove their dash."
+    )
 
 
 def statistics_of(document: Document, section: Section[Statistic]) -> list[Statistic]:

@@ -8,6 +8,8 @@ from typing import Any
 from hdpower.config.document import Document
 from hdpower.config.syntax import Where
 from hdpower.errors import InputError, quote, suggest
+from hdpower.families import FAMILIES
+from hdpower.methods.statistics import STATISTICS
 from hdpower.options import POSITIVE, Choice, Number, Option, Text, Whole, plain
 
 MOST_ROWS = 100_000
@@ -31,7 +33,14 @@ SINGLE = {
     "figure": Option("curves", Choice("curves", "heatmap"), "how power is drawn"),
 }
 SECTIONS = ("alternative", "tests", "plugins")
-_OTHER_WORDS = {"alpha": "level", "family": "alternative", "statistic": "tests", "dimension": "d"}
+_OTHER_WORDS = {
+    "alpha": "level",
+    "family": "alternative",
+    "statistic": "tests",
+    **dict.fromkeys(["dimension", "dimensions", "dim", "dims"], "d"),
+    **dict.fromkeys(["sample_size", "samples", "n_samples"], "n"),
+    **dict.fromkeys(["reps", "repetitions", "replications", "simulations"], "trials"),
+}
 
 
 def top_level(document: Document) -> dict[str, Any]:
@@ -40,40 +49,53 @@ def top_level(document: Document) -> dict[str, Any]:
     with document.at():
         for key in document.values:
             if plain(key) not in known:
-                advice = suggest(_OTHER_WORDS.get(plain(key), key), known)
-                raise InputError(f"{quote(key)} is not a setting. {advice}", key)
+                advice = _home_of(plain(key)) or suggest(_OTHER_WORDS.get(plain(key), key), known)
+                raise InputError(f"{quote(key)} is not a setting here. {advice}", key)
     return {plain(key): value for key, value in document.values.items()}
+
+
+def _home_of(key: str) -> str | None:
+    """Where a key that has lost its indent belongs."""
+    if any(key in entry.options for entry in STATISTICS.values()):
+        return "Indent it under one of the tests."
+    if any(key in entry.options for entry in FAMILIES.values()):
+        return "Indent it under alternative."
+    return None
 
 
 def sweep(document: Document, where: Where, key: str, option: Option, value: Any) -> list[Any]:
     """The distinct values that a setting takes: one, a list, or a geometric range."""
     with document.at(*where, plain(key)):
-        if isinstance(value, dict):
-            value = _geometric(key, value, whole=isinstance(option.kind, Whole))
+        if isinstance(value, dict) and not isinstance(option.kind, Text):
+            value = _geometric(key, value, option)
         if not option.sweeps(value):
             return [option.parse(key, value)]
         if not value:
             raise InputError(f"{key}: the list is empty. Give it a value.")
     values = []
     for position, item in enumerate(value):
-        with document.at(*where, plain(key), position):
-            try:
-                values.append(option.parse(key, item))
-            except InputError as error:
+        try:
+            values.append(option.parse(key, item))
+        except InputError as error:
+            with document.at(*where, plain(key), position):
                 raise InputError(str(error)) from None
     return list(dict.fromkeys(values))
 
 
-def _geometric(key: str, given: Mapping[str, Any], whole: bool) -> list[float]:
+def _geometric(key: str, given: Mapping[str, Any], option: Option) -> list[float]:
     parts = {plain(name): value for name, value in given.items()}
     if set(parts) != {"from", "to", "points"}:
         raise InputError(
             f"{key}: a range is written {{from: 1, to: 1000, points: 7}}, "
             f"but this has {quote(', '.join(given))}."
         )
-    first, last = (Option(None, POSITIVE).parse(key, parts[end]) for end in ("from", "to"))
-    points = Option(None, Whole(1 + (first != last), 10_000)).parse(key, parts["points"])
+    try:
+        first, last = (Option(None, POSITIVE).parse(end, parts[end]) for end in ("from", "to"))
+        points = Option(None, Whole(1 + (first != last), 10_000)).parse("points", parts["points"])
+    except InputError as error:
+        raise InputError(f"{key}: in a geometric range, {error}", error.key) from None
     values = [first * (last / first) ** (k / max(points - 1, 1)) for k in range(points)]
+    whole = getattr(option.kind, "counts", False)
     return [round(value) if whole else float(f"{value:.12g}") for value in values]
 
 

@@ -69,7 +69,8 @@ class Row:
         self.statistic.check_rows(size.n, size.m)
         if self.view == "log_ratios" and not isinstance(family, KnownFamily):
             raise InputError(
-                f"{self.statistic.name} needs a known density, which {family.name} lacks. Remove it.",
+                f"{self.statistic.name} needs a known density, which {family.name} lacks. "
+                "Remove it.",
                 "tests",
             )
         drawn = family.drawn_columns(size, self.view == "reduced", self.view == "log_ratios")

@@ -16,8 +16,19 @@ Where = tuple[str | int, ...]
 """The keys, in their plain spelling, and the list positions that lead to a value."""
 
 MOST_VALUES = 100_000
-_DEEPEST = 12
+DEEPEST = 12
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_BACKSLASH = "Put text with a \\ in single quotes."
+_ADVICE = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "escape": _BACKSLASH,
+    "single document": "Keep one study in each file.",
+    "flow ": "Close the bracket, and put commas between its items.",
+    "quoted scalar": "Close the quote.",
+    "simple key": "Write `key: value`, with a space after the colon.",
+    "cannot start any token": "Remove it, or quote the text that starts with it.",
+    "": "Check the indentation, put a space after each key's colon, and quote text with a colon.",
+}
 
 
 class SyntaxFault(InputError):
@@ -28,22 +39,57 @@ class SyntaxFault(InputError):
 
 def parse(text: str) -> tuple[Any, dict[Where, int]]:
     """The values of a document, and the line on which each one stands."""
+    # PyYAML takes neither tabs between words nor the no-break spaces of a web page.
+    text = re.sub(
+        r"(?<=\S)[ \t]+", lambda gap: gap[0].replace("\t", " "), text.replace("\xa0", " ")
+    )
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        mark, problem = error.problem_mark, str(error.problem)
-        advice = "Check the indentation and brackets, and quote text that holds a colon."
-        if "'\\t'" in problem:
-            advice = "Indent with spaces, not tabs."
-        message = f"not valid YAML: {error.context or ''} {problem}. {advice}".replace("  ", " ")
-        raise SyntaxFault(mark.line + 1 if mark else 1, message) from None
+        raise _explained(error) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise SyntaxFault(line, "holds a control character. Save it as plain UTF-8.") from None
     except RecursionError:
-        raise SyntaxFault(1, f"nested more than {_DEEPEST} levels deep.") from None
+        raise SyntaxFault(1, f"nested more than {DEEPEST} levels deep.") from None
+    except (ValueError, OverflowError):
+        raise SyntaxFault(1, f"not valid YAML: an escape is out of range. {_BACKSLASH}") from None
     reader = _Reader()
     return (reader.value(root, ()) if root else None), reader.lines
+
+
+def _explained(error: yaml.MarkedYAMLError) -> SyntaxFault:
+    cause = " ".join(filter(None, [error.context, error.problem]))
+    advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
+    # PyYAML notices an open bracket or quote only later, so the place where it opens is given.
+    opened = re.search("flow [sm]|quoted scalar|simple key", cause) and error.context_mark
+    mark = opened or error.problem_mark
+    return SyntaxFault(mark.line + 1 if mark else 1, f"not valid YAML: {cause}. {advice}")
+
+
+class _WrittenInt(int):
+    """A number that prints as it was typed, so that a title or a column's name can be 007."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class _WrittenFloat(float):
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _scalar(text: str) -> Any:
+    value = as_number(text)
+    if isinstance(value, str) or str(value) == text:
+        return _WORDS.get(text.lower(), value)
+    written = _WrittenInt(value) if isinstance(value, int) else _WrittenFloat(value)
+    written.text = text
+    return written
 
 
 class _Reader:
@@ -53,8 +99,8 @@ class _Reader:
 
     def _visit(self, node: yaml.Node, depth: int) -> None:
         self.count += 1
-        if self.count > MOST_VALUES or depth > _DEEPEST:
-            limits = f"{MOST_VALUES:,} values or {_DEEPEST} levels"
+        if self.count > MOST_VALUES or depth > DEEPEST:
+            limits = f"{MOST_VALUES:,} values or {DEEPEST} levels"
             raise _fault(node, f"with its aliases expanded, the config has more than {limits}.")
         if not re.fullmatch(r"tag:yaml.org,2002:(str|seq|map|int|float|bool)", node.tag):
             raise _fault(node, f"the tag {quote(node.tag)} is not supported. Remove it.")
@@ -63,9 +109,7 @@ class _Reader:
         self._visit(node, len(where))
         self.lines.setdefault(where, node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode):
-            return (
-                node.value if node.style else _WORDS.get(node.value.lower(), as_number(node.value))
-            )
+            return node.value if node.style else _scalar(node.value)
         if isinstance(node, yaml.SequenceNode):
             _refuse_split_numbers(node, where)
             return [self.value(item, (*where, k)) for k, item in enumerate(node.value)]
@@ -91,6 +135,8 @@ class _Reader:
                     merged = self._entries(base, depth + 1) | merged
             elif key.value.isdecimal() and node.flow_style:
                 raise _fault(key, f"a comma cuts a number before {key.value}. Write 1000 or 0.5.")
+            elif node.flow_style and not item.value and re.match(r"\w+:\S", key.value):
+                raise _fault(key, f"put a space after the colon in {quote(key.value)}.")
             elif (name := plain(key.value)) in own:
                 first = own[name][0].start_mark.line + 1
                 raise _fault(key, f"{key.value} is repeated from line {first}. Keep only one.")
