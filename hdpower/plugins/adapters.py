@@ -1,5 +1,6 @@
 """Users' functions as statistics and families. The framework keeps the permutations."""
 
+import copy
 import dataclasses
 import math
 import numbers
@@ -16,7 +17,7 @@ from hdpower.errors import InputError, quote
 from hdpower.families.family import Block, Effect, Family, Size
 from hdpower.methods.permutation import TIE, Comparison, Evidence, Margins
 from hdpower.methods.sample import Needs, Sample
-from hdpower.methods.shuffles import Pairings, Splits
+from hdpower.methods.shuffles import Pairings, Shuffles, Splits
 from hdpower.methods.statistic import Statistic
 from hdpower.plugins.code import Code, PluginError
 from hdpower.registry import Problem
@@ -38,28 +39,48 @@ class _Adapter:
         return self.code.digest
 
 
+class _OrderedSplits(Splits):
+    """The built-in tests' splits, with each group's rows in a random order.
+
+    A user's function may depend on the order of the rows, and its test must be exact even then.
+    """
+
+    @staticmethod
+    def bytes_each(n: int, m: int) -> float:
+        return Splits.bytes_each(n, m) + 9 * (n + m)
+
+    def _fill(self, rng: np.random.Generator) -> None:
+        super()._fill(rng)
+        self.orders = np.argsort(1 - self.labels, axis=1, kind="stable")
+        for group in np.split(self.orders[1:], [self.n], axis=1):
+            rng.permuted(group, axis=1, out=group)
+
+
 @dataclass(frozen=True)
 class PluginStatistic(_Adapter, Statistic):
     def needs(self) -> Needs:
         return Needs(points=True)
 
-    def evidence(self, sample: Sample, shuffles: Splits | Pairings) -> Evidence:
+    def scheme(self, problem: Problem) -> type[Shuffles]:
+        return _OrderedSplits if problem == "two_sample" else Pairings
+
+    def evidence(self, sample: Sample, shuffles: _OrderedSplits | Pairings) -> Evidence:
         return _Calls(self, sample, shuffles)
 
 
 class _Calls(Evidence):
     """Calls the function once for each arrangement, on copies that it is free to change."""
 
-    def __init__(self, plugin: PluginStatistic, sample: Sample, shuffles: Splits | Pairings):
+    def __init__(
+        self, plugin: PluginStatistic, sample: Sample, shuffles: _OrderedSplits | Pairings
+    ):
         self.code, self.options, self.shuffles = plugin.code, plugin.settings(), shuffles
         self.points = [np.ascontiguousarray(cloud.points) for cloud in sample.clouds]
 
     def _value(self, pick: int) -> float:
-        if isinstance(self.shuffles, Splits):
-            in_x = self.shuffles.labels[pick].view(bool)
-            x, y = (self.points[0].compress(rows, axis=0) for rows in (in_x, ~in_x))
-        else:
-            x, y = self.points[0].copy(), self.points[1].take(self.shuffles.orders[pick], axis=0)
+        order, n = self.shuffles.orders[pick], self.shuffles.n
+        moved = self.points[-1].take(order, axis=0)
+        x, y = (moved[:n], moved[n:]) if len(self.points) == 1 else (self.points[0].copy(), moved)
         value = self.code(x, y, **self.options)
         if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
             value = value.item()
@@ -88,14 +109,25 @@ class _Calls(Evidence):
 @dataclass(frozen=True)
 class PluginFamily(_Adapter, Family):
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
+        unused = copy.deepcopy(rng)
+        x, y = self._pair(rng, size)
+        if rng.bit_generator.state == unused.bit_generator.state and not all(
+            map(np.array_equal, (x, y), self._pair(unused, size))
+        ):
+            raise PluginError(
+                f"{self.name} draws random numbers, but not from its argument rng, "
+                "so its trials could not be repeated"
+            )
+        yield (x, y) if self.problem == "independence" else (np.vstack([x, y]),)
+
+    def _pair(self, rng: np.random.Generator, size: Size) -> tuple[Floats, Floats]:
         paired = self.problem == "independence"
         sizes = (size.n, size.d) if paired else (size.n, size.m, size.d)
         result = self.code(rng, *sizes, **self.settings())
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise PluginError(f"{self.name} must return two arrays, x and y")
         x = self._checked("x", result[0], size.n, size.d)
-        y = self._checked("y", result[1], size.m, None if paired else size.d)
-        yield (x, y) if paired else (np.vstack([x, y]),)
+        return x, self._checked("y", result[1], size.m, None if paired else size.d)
 
     def _checked(self, which: str, data: Any, rows: int, columns: int | None) -> Floats:
         try:

@@ -1,17 +1,17 @@
 """A user's function, in a form that can be fingerprinted and sent to another machine."""
 
-import contextlib
 import functools
 import hashlib
-import inspect
+import os
 import sys
 import traceback
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hdpower.errors import InputError, RunError
+from hdpower.registry import Problem
 
 Function = Callable[..., Any]
 
@@ -20,18 +20,30 @@ class PluginError(RunError):
     """A plug-in raised an exception or returned something unusable."""
 
 
+@dataclass(frozen=True)
+class Declared:
+    function: Function
+    is_family: bool
+    problem: Problem
+
+    @property
+    def key(self) -> tuple[bool, str]:
+        return self.is_family, self.function.__name__
+
+
+DECLARED = "_hdpower_declared"
+"""The global of a plug-in file that collects its declarations."""
+
+
 @functools.cache
-def module_of(source: bytes, path: str) -> types.ModuleType:
+def declared_by(source: bytes, path: str) -> list[Declared]:
     """Run a plug-in file, once in each process."""
-    name = "hdpower_plugin_" + hashlib.sha256(source + path.encode()).hexdigest()[:16]
+    name = "hdpower_plugin_" + hashlib.sha256(source + os.fsencode(path)).hexdigest()[:16]
     module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = path
-    exec(compile(source, path, "exec"), module.__dict__)
-    return module
-
-
-def is_from_file(function: Function) -> bool:
-    return function.__module__.startswith("hdpower_plugin_")
+    declared: list[Declared] = []
+    vars(module).update({"__file__": path, DECLARED: declared})
+    exec(compile(source, path, "exec"), vars(module))
+    return declared
 
 
 def describe(error: BaseException, path: str) -> str:
@@ -42,33 +54,39 @@ def describe(error: BaseException, path: str) -> str:
 
 @dataclass(frozen=True)
 class Code:
-    """The source of a file and a name in it or, from a notebook, a pickled function."""
+    """The source of a file and a place among its declarations, or else a pickled function."""
 
     name: str
     path: str
-    content: bytes
-    pickled: bool
-    digest: str
-
-    @staticmethod
-    def in_file(name: str, path: str, source: bytes) -> "Code":
-        return Code(name, path, source, False, hashlib.sha256(source).hexdigest())
+    content: bytes = field(repr=False)
+    place: int | None
 
     @staticmethod
     def of(function: Function) -> "Code":
+        """A function of a notebook, script or module, with the globals that it uses."""
         import cloudpickle
 
+        # Pickled by name, a module's function could differ between workers, or be missing there.
+        module = sys.modules.get(function.__module__)
+        by_name = module and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
         try:
+            if by_name:
+                cloudpickle.register_pickle_by_value(module)
             content = cloudpickle.dumps(function)
         except Exception as error:
-            raise InputError(f"{function.__name__} cannot be pickled: {error}") from None
-        digest = hashlib.sha256(content)
-        # A function of an importable module is pickled as its name alone.
-        if function.__module__ != "__main__":
-            with contextlib.suppress(OSError, TypeError):
-                digest.update(inspect.getsource(sys.modules[function.__module__]).encode())
+            raise InputError(
+                f"{function.__name__} cannot be pickled: {error}. "
+                "Put it in a file, and name that under `plugins`."
+            ) from None
+        finally:
+            if by_name:
+                cloudpickle.unregister_pickle_by_value(module)
         path = getattr(getattr(function, "__code__", None), "co_filename", "")
-        return Code(function.__name__, path, content, True, digest.hexdigest())
+        return Code(function.__name__, path, content, None)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         try:
@@ -79,8 +97,8 @@ class Code:
 
 @functools.lru_cache(maxsize=64)
 def _function(code: Code) -> Any:
-    if code.pickled:
+    if code.place is None:
         import cloudpickle
 
         return cloudpickle.loads(code.content)
-    return getattr(module_of(code.content, code.path), code.name)
+    return declared_by(code.content, code.path)[code.place].function

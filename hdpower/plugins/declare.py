@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,24 +15,16 @@ from hdpower.families import FAMILIES
 from hdpower.families.family import Family
 from hdpower.methods.statistic import Statistic
 from hdpower.methods.statistics import STATISTICS
-from hdpower.options import Choice, Number, Option, plain
+from hdpower.options import Choice, Flag, Number, Option, as_number, plain
 from hdpower.plugins.adapters import PluginFamily, PluginStatistic
-from hdpower.plugins.code import Code, Function, describe, is_from_file, module_of
+from hdpower.plugins.code import DECLARED, Code, Declared, Function, declared_by, describe
 from hdpower.registry import Entry, Problem, Registry
 
 F = TypeVar("F", bound=Function)
 _REQUIRED = inspect.Parameter.empty
-_TAKEN = {"statistic", "family", "label", "tests", "n", "m", "d", "divergence"}
-
-
-@dataclass(frozen=True)
-class _Declared:
-    function: Function
-    is_family: bool
-    problem: Problem
-
-
-_in_process: dict[tuple[bool, str], _Declared] = {}
+_TAKEN = {"statistic", "family", "label", "tests", "n", "m", "d", "permutations", "rng"}
+_MISTYPED_NUMBER = re.compile(r"[-+]?(\d[\d.]*(, ?\d[\d.]*)+|[\d.]+ ?%|\.?nan)", re.IGNORECASE)
+_in_process: dict[tuple[bool, str], Declared] = {}
 
 
 def statistic(problem: str) -> Callable[[F], F]:
@@ -67,16 +61,21 @@ def family(problem: str) -> Callable[[F], F]:
 
 def _decorator(is_family: bool, problem: object) -> Callable[[F], F]:
     if not isinstance(problem, str):
-        raise InputError('the decorator takes the problem, as in @hdpower.statistic("two_sample").')
+        example = f'@hdpower.{"family" if is_family else "statistic"}("two_sample")'
+        raise InputError(f"the decorator takes the problem, as in {example}.")
     chosen = cast(Problem, Choice("two_sample", "independence")(problem))
 
     def declare(function: F) -> F:
-        declared = _Declared(function, is_family, chosen)
+        if not callable(function) or not getattr(function, "__name__", "").isidentifier():
+            raise InputError(f"a plug-in is a function made with `def`, got {quote(function)}.")
+        declared = Declared(function, is_family, chosen)
         _options(declared)
-        if is_from_file(function):  # It then belongs only to the configs that name its file.
-            function.__dict__["_hdpower"] = declared
+        # What a plug-in file declares belongs only to the configs that name that file.
+        in_file = sys._getframe(1).f_globals.get(DECLARED)
+        if in_file is None:
+            _in_process[declared.key] = declared
         else:
-            _in_process[is_family, function.__name__] = declared
+            in_file.append(declared)
         return function
 
     return declare
@@ -91,11 +90,15 @@ class _Like:
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
             return tuple(map(_Like(None), value))
+        if isinstance(self.default, bool):
+            return Flag()(value)
+        if isinstance(value, str) and isinstance(self.default, int | float):
+            value = Number()(value) if _MISTYPED_NUMBER.fullmatch(value) else as_number(value)
         if value is None or isinstance(value, str | bool):
             return value
         number = Number()(value)
-        whole = type(self.default) is int or (
-            type(value) is int and type(self.default) is not float
+        whole = isinstance(self.default, int) or (
+            isinstance(value, int) and not isinstance(self.default, float)
         )
         return int(value) if whole and number % 1 == 0 else number
 
@@ -103,7 +106,7 @@ class _Like:
         return "any value"
 
 
-def _options(declared: _Declared) -> dict[str, Option]:
+def _options(declared: Declared) -> dict[str, Option]:
     name = declared.function.__name__
     if plain(name) in (FAMILIES if declared.is_family else STATISTICS):
         raise InputError(f"{name} is the name of a built-in. Rename the function.")
@@ -112,16 +115,26 @@ def _options(declared: _Declared) -> dict[str, Option]:
         fixed = ["rng", "n", "m", "d"] if declared.problem == "two_sample" else ["rng", "n", "d"]
     signature = inspect.signature(declared.function).parameters.values()
     parameters = [p for p in signature if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if len(parameters) < len(fixed) or not all(map(_stands_for, parameters, fixed)):
+        raise InputError(f"{name} must take ({', '.join(fixed)}) and then its options.")
     options = {p.name: Option(p.default, _Like(p.default)) for p in parameters[len(fixed) :]}
-    if len(parameters) < len(fixed) or _TAKEN & set(options):
+    for key in _TAKEN.intersection(options):
         raise InputError(
             f"{name} must take ({', '.join(fixed)}) and then its options, "
-            f"which cannot be named {', '.join(sorted(_TAKEN))}."
+            f"none of which can be named {key}."
         )
     return options
 
 
-def _entry(declared: _Declared, code: Callable[[], Code]) -> Entry[Any]:
+def _stands_for(parameter: inspect.Parameter, name: str) -> bool:
+    """Whether it can take the argument `name`, and is not some other argument or an option."""
+    if parameter.kind is parameter.KEYWORD_ONLY:
+        return False
+    is_other = parameter.name in ("rng", "n", "m", "d") or parameter.default is not _REQUIRED
+    return parameter.name == name or not is_other
+
+
+def _entry(declared: Declared, code: Callable[[], Code]) -> Entry[Any]:
     name, options = declared.function.__name__, _options(declared)
 
     def build(**given: Any) -> Family | Statistic:
@@ -141,32 +154,34 @@ def _entry(declared: _Declared, code: Callable[[], Code]) -> Entry[Any]:
     return Entry(name, (declared.problem,), summary, options, build)
 
 
-def _declared_in(path: Path) -> Iterable[tuple[_Declared, Callable[[], Code]]]:
+def _declared_in(path: Path) -> Iterable[tuple[Declared, Callable[[], Code]]]:
     try:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the plug-in {path}: {error.strerror}.") from None
     try:
-        module = module_of(source, str(path))
+        found = declared_by(source, str(path))
     except (Exception, SystemExit) as error:
         raise InputError(f"the plug-in {path} failed: {describe(error, str(path))}") from None
-    marked = {
-        k: v._hdpower for k, v in vars(module).items() if callable(v) and hasattr(v, "_hdpower")
-    }
-    for name, declared in marked.items():
-        if isinstance(declared, _Declared):
-            yield declared, functools.partial(Code.in_file, name, str(path), source)
+    if not found:
+        raise InputError(
+            f"the plug-in {path} declares nothing. "
+            'Put @hdpower.statistic("two_sample") or @hdpower.family("two_sample") on a function.'
+        )
+    for place, declared in enumerate(found):
+        code = functools.partial(Code, declared.function.__name__, str(path), source, place)
+        yield declared, functools.cache(code)
 
 
 def registries(paths: Iterable[Path] = ()) -> tuple[Registry[Family], Registry[Statistic]]:
     """The built-ins, the plug-ins declared in this process, and those of the given files."""
     families, statistics = Registry(FAMILIES), Registry(STATISTICS)
     in_files = [found for path in dict.fromkeys(paths) for found in _declared_in(path)]
-    names = Counter((declared.is_family, declared.function.__name__) for declared, _ in in_files)
+    names = Counter(declared.key for declared, _ in in_files)
     for (_, name), count in names.items():
         if count > 1:
             raise InputError(f"the plug-ins define {name} more than once.")
-    here = [
+    here: list[tuple[Declared, Callable[[], Code]]] = [
         (declared, functools.cache(functools.partial(Code.of, declared.function)))
         for declared in _in_process.values()
     ]
