@@ -2,21 +2,22 @@
 
 import csv
 import logging
-import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from hdpower.arrays import Floats
-from hdpower.data.layout import Layout, is_number, layout_of, rows
+from hdpower.data.cells import read_cells
+from hdpower.data.identifiers import is_id_name, may_number_rows, numbers_rows
+from hdpower.data.layout import Layout, is_number, layout_of
 from hdpower.data.objects import as_table
-from hdpower.data.table import Table, bad_cell, column_name, find_column, is_id_name, is_missing
+from hdpower.data.table import Table, column_name, find_column, is_formatted_number, is_missing
 from hdpower.errors import InputError, quote
-from hdpower.options import LARGEST, plain
 
 LARGEST_FILE = 2**30
-_COUNTED = re.compile(r"(subject|patient|participant|sample|case|obs|record|no|nr|key)(_.*|\.)?")
 _log = logging.getLogger("hdpower")
 
 
@@ -30,7 +31,7 @@ def read_table(path: Path, columns: Sequence[str] = (), group: str | None = None
         with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
             lines = file.readlines()
         if any("\0" in line for line in lines[:10]):
-            raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .npy.")
+            raise InputError(f"{path} is not a text table. Save it as CSV UTF-8, or as .npy.")
         return _read_text(lines, str(path), columns, group)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
@@ -39,48 +40,47 @@ def read_table(path: Path, columns: Sequence[str] = (), group: str | None = None
 
 
 def _read_npy(path: Path, columns: Sequence[str], group: str | None) -> Table:
+    source = str(path)
     try:
         array = np.array(np.lib.format.open_memmap(path, mode="r"))
-    except ValueError as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise InputError(f"{path} is not a .npy file of numbers: {error}") from None
-    values = as_table(array, str(path)).values
-    places = [find_column(name, None, values.shape[1], str(path)) for name in columns]
-    label = find_column(group, None, values.shape[1], str(path)) if group else None
-    places = [k for k in places or range(values.shape[1]) if k != label]
-    if not columns and len(places) > 1 and _counts(values[:, places[0]]):
-        raise _may_be_index(str(path), column_name(places[0], None))
-    groups = () if label is None else tuple(f"{value:g}" for value in values[:, label])
-    return Table(str(path), values[:, places], None, groups)
+    values = as_table(array, source).values
+    places, label = _chosen(columns, group, None, values.shape[1], source)
+    if not columns:
+        places = [k for k in range(values.shape[1]) if k != label]
+        for k in places if len(places) > 1 else ():
+            _refuse_possible_index(values[:, k], k == places[0], source, column_name(k, None))
+    groups = () if label is None else tuple(f"{value:.17g}" for value in values[:, label])
+    return Table(source, values.take(places, 1), None, groups)
 
 
 def _read_text(lines: list[str], source: str, columns: Sequence[str], group: str | None) -> Table:
     layout = layout_of(lines, source)
-    if not layout.body:
-        raise InputError(f"{source} has a header but no rows of numbers.")
-    label = find_column(group, layout.names, layout.width, source) if group else None
-    places = [find_column(name, layout.names, layout.width, source) for name in columns]
-    places = [k for k in places or _features(layout, label, source) if k != label]
-    values, groups = [], []
-    for line, cells in rows(lines, layout.separator):
-        if line < layout.body[0][0]:
-            continue
-        if any(map(str.strip, cells[layout.width :])):
-            raise InputError(
-                f"{source}: line {line} has {len(cells)} cells, but most have {layout.width}."
-            )
-        cells += [""] * (layout.width - len(cells))
-        if plain(cells[0]) in ("total", "sum", "mean", "average"):
-            raise InputError(f"{source}: line {line} is a {quote(cells[0])} row. Remove it.")
-        where = f"row {len(values) + 1} (line {line})"
-        values.append(_numbers(cells, places, layout, source, where))
-        if label is not None:
-            if is_missing(cells[label]) and plain(cells[label]) != "none":
-                raise bad_cell(source, where, label, layout.names, cells[label])
-            groups.append(cells[label].strip().casefold())
-    array = np.array(values)
-    kept = range(len(places)) if columns else _not_counters(array, places, layout, source)
-    names = layout.names and tuple(layout.names[places[k]] for k in kept)
-    return Table(source, array[:, list(kept)], names or None, tuple(groups))
+    places, label = _chosen(columns, group, layout.names, layout.width, source)
+    if not columns:
+        places = _features(layout, label, source)
+    if not places:
+        raise InputError(f"{source} has no column of numbers to use as a feature.")
+    values, groups = read_cells(lines, layout, places, label, source)
+    if not columns and len(places) > 1:
+        kept = _not_counters(values, places, layout, source)
+        if len(kept) < len(places):
+            values, places = values.take(kept, 1), [places[k] for k in kept]
+    names = layout.names and tuple(layout.names[k] for k in places)
+    return Table(source, values, names, groups)
+
+
+def _chosen(
+    columns: Sequence[str], group: str | None, names: Sequence[str] | None, width: int, source: str
+) -> tuple[list[int], int | None]:
+    """The places of the features that were asked for, and of the labels."""
+    label = find_column(group, names, width, source) if group else None
+    places = [find_column(name, names, width, source) for name in columns]
+    for place, count in Counter(places).items():
+        if count > 1:
+            raise InputError(f"{source}: {column_name(place, names)} is listed {count} times.")
+    return [k for k in places if k != label], label
 
 
 def _features(layout: Layout, label: int | None, source: str) -> list[int]:
@@ -93,69 +93,34 @@ def _features(layout: Layout, label: int | None, source: str) -> list[int]:
             continue
         if layout.width > 1 and name is not None and (is_id_name(name) or (k, name) == (0, "")):
             _leave_out(source, k, layout, "it identifies rows")
-        elif not any(map(_starts_as_number, cells)) and not all(map(is_missing, cells)):
-            _leave_out(source, k, layout, "it holds text")
+        elif any(is_number(cell) or is_formatted_number(cell) for cell in cells):
+            kept.append(k)
+        elif text := next((cell for cell in cells if not is_missing(cell)), None):
+            _leave_out(source, k, layout, f"it holds text, such as {quote(text)}")
         else:
             kept.append(k)
     return kept
 
 
-def _starts_as_number(cell: str) -> bool:
-    """Whether a cell is meant as a number, though it may be written as 12%, $5 or 1,234.5."""
-    return is_number(cell) or bool(re.fullmatch(r"[-+$€£(]*\d[\d.,'’\s]*[%€)]?", cell.strip()))
-
-
-def _not_counters(array: Floats, places: list[int], layout: Layout, source: str) -> list[int]:
+def _not_counters(values: Floats, places: list[int], layout: Layout, source: str) -> list[int]:
     """Leave out columns that number the rows, and refuse to guess about those that may."""
     kept = []
-    for k, column in enumerate(array.T):
-        name = plain(layout.names[places[k]]) if layout.names else ""
-        counts = len(places) > 1 and _counts(column)
-        named = len(places) > 1 and _COUNTED.fullmatch(name) and _distinct_wholes(column)
-        if named or (counts and k == 0 and name in ("", "x") and column[0] in (0, 1)):
-            _leave_out(source, places[k], layout, "it numbers the rows")
-        elif counts:
-            raise _may_be_index(source, column_name(places[k], layout.names))
+    for k, (place, column) in enumerate(zip(places, values.T, strict=True)):
+        if numbers_rows(layout.names[place] if layout.names else "", column, k == 0):
+            _leave_out(source, place, layout, "it numbers the rows")
         else:
+            _refuse_possible_index(column, k == 0, source, column_name(place, layout.names))
             kept.append(k)
     return kept
 
 
-def _distinct_wholes(column: Floats) -> bool:
-    return not np.any(column % 1) and len(np.unique(column)) == len(column)
-
-
-def _counts(column: Floats) -> bool:
-    """Whether the values are consecutive whole numbers: in order, or too many to be so by chance."""
-    if len(column) < 5 or np.ptp(column) != len(column) - 1 or not _distinct_wholes(column):
-        return False
-    return len(column) >= 20 or bool(np.all(np.diff(column) == 1))
-
-
-def _may_be_index(source: str, column: str) -> InputError:
-    return InputError(
-        f"{source}: {column} holds consecutive whole numbers, so it may be an index. "
-        "List the features with `columns` (--columns), or remove it."
-    )
+def _refuse_possible_index(column: Floats, first: bool, source: str, name: str) -> None:
+    if may_number_rows(column, first):
+        raise InputError(
+            f"{source}: {name} holds whole numbers that count up, so it may be an index. "
+            "List the features with `columns` (--columns), or remove it."
+        )
 
 
 def _leave_out(source: str, column: int, layout: Layout, why: str) -> None:
     _log.warning("%s: left out %s, since %s.", source, column_name(column, layout.names), why)
-
-
-def _numbers(cells: list[str], places: list[int], layout: Layout, source: str, row: str) -> Floats:
-    # Swapping the marks makes a point among decimal commas an error, not a guess.
-    marks = str.maketrans(",.−", ".,-") if layout.decimal_comma else str.maketrans("−", "-")
-    texts = "\n".join(cells[k] for k in places).translate(marks).split("\n")
-    try:
-        numbers = np.array(texts, np.float64)
-        if len(numbers) == len(places) and np.abs(numbers).max() <= LARGEST:
-            return numbers
-    except ValueError:
-        pass
-    for k in places:
-        text = cells[k].translate(marks)
-        value = float(text) if is_number(text) and "," not in text else cells[k].strip()
-        if isinstance(value, str) or abs(value) > LARGEST:
-            raise bad_cell(source, row, k, layout.names, value)
-    raise InputError(f"{source} has no column of numbers.")

@@ -11,7 +11,7 @@ from hdpower.arrays import Floats
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import LARGEST, plain
 
-_ID_NAME = re.compile(r"(.*[_.])?id|id[_.].*|index|idx|row_?(names?|number)?|unnamed:_\d+|#")
+_MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "_", ".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,8 @@ def bad_cell(
         fault = f"is {value:g}, but values must lie within ±{LARGEST:g}"
     else:
         fault = f"is {quote(value)}, which is not a number"
+        if is_formatted_number(str(value)):
+            fault += ". Save plain numbers, with one kind of decimal mark and no other marks"
     return InputError(f"{source}: {row}, {column_name(column, names)} {fault}.")
 
 
@@ -53,16 +55,12 @@ def column_name(column: int, names: Sequence[str] | None) -> str:
 
 
 def is_missing(value: object) -> bool:
-    return plain(str(value)) in ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "_")
+    return plain(str(value)) in _MISSING
 
 
-def is_id_name(name: str) -> bool:
-    """Whether a column's name says that it identifies rows.
-
-    >>> [is_id_name(name) for name in ("ID", "patientId", "sample_id", "Unnamed: 0", "acid")]
-    [True, True, True, True, False]
-    """
-    return bool(_ID_NAME.fullmatch(plain(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name))))
+def is_formatted_number(cell: str) -> bool:
+    """Whether a cell is meant as a number, though written as 12%, $5, (3) or 1,234.5."""
+    return bool(re.fullmatch(r"[-−+$€£(\s]*\d[\d.,'’\s]*[%$€£)]?", cell.strip()))
 
 
 def find_column(wanted: str, names: Sequence[str] | None, width: int, source: str) -> int:
@@ -73,7 +71,7 @@ def find_column(wanted: str, names: Sequence[str] | None, width: int, source: st
             raise InputError(f"{source} has {len(places)} columns named {quote(wanted)}.")
         if places:
             return places[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= width:
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= width:
         return int(wanted) - 1
     advice = suggest(wanted, names) if names else f"Give a number from 1 to {width}."
     raise InputError(f"{source} has no column {quote(wanted)}. {advice}")
