@@ -1,6 +1,8 @@
 """Turn the rows of a text table into numbers."""
 
-from collections.abc import Callable, Sequence
+import io
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,18 +12,17 @@ from hdpower.data.table import bad_cell, is_missing
 from hdpower.errors import InputError, quote
 from hdpower.options import LARGEST, plain
 
+_LARGE = 2**21  # Fewer characters are read sooner than pandas is imported.
+_BATCH = 4096
 _SUMMARIES = ("total", "totals", "grand_total", "sum", "mean", "average")
-# Swapping the marks makes a point among decimal commas an error, not a guess.
-_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def read_cells(
     lines: Sequence[str], layout: Layout, places: list[int], label: int | None, source: str
 ) -> tuple[Floats, tuple[str, ...]]:
     """The numbers in the columns at `places`, and the labels in the column `label`."""
-    values, labels = _at_once(lines, layout, places, label) or _row_by_row(
-        lines, layout, places, label, source
-    )
+    quick = _at_once(lines, layout, places, label) if sum(map(len, lines)) > _LARGE else None
+    values, labels = quick or _row_by_row(lines, layout, places, label, source)
     return values, tuple(text.strip().casefold() for text in labels)
 
 
@@ -29,39 +30,50 @@ def _at_once(
     lines: Sequence[str], layout: Layout, places: list[int], label: int | None
 ) -> tuple[Floats, list[str]] | None:
     """The quick way, which gives up on a table with any irregular row."""
-    swap = _SWAP_MARKS if layout.decimal_comma else {}
-    if swap and layout.separator == ",":
-        return None
-    texts: dict[int, list[str]] = {k: [] for k in set(range(layout.width)) - set(places)}
-
-    def keeper(kept: list[str]) -> Callable[[str], float]:
-        def keep(cell: str) -> float:
-            kept.append(cell.translate(swap))
-            return 0.0
-
-        return keep
-
-    body = (line for line in lines[layout.preamble :] if line.strip(layout.separator + " \n"))
+    first = layout.body[0][1]
+    if not all(k < len(first) and is_number(first[k]) for k in places):
+        return None  # pandas would take a column of TRUE and FALSE as numbers.
+    body = [line for line in lines[layout.preamble :] if line.strip(layout.separator + " \n")]
     try:
-        values = np.loadtxt(
-            (line.translate(swap) for line in body) if swap else body,
-            delimiter=layout.separator.strip(" ") or None,
-            comments=None,
-            quotechar='"',
-            converters={k: keeper(kept) for k, kept in texts.items()},
-            ndmin=2,
-        )
+        batches = [
+            _parsed(body[start : start + _BATCH], layout, places)
+            for start in range(0, len(body), _BATCH)
+        ]
     except ValueError:
         return None
+    values = np.concatenate([numbers for numbers, _ in batches])
+    texts = {k: [text for _, batch in batches for text in batch[k]] for k in batches[0][1]}
     labels = [] if label is None else texts[label]
-    if values.shape[1] != layout.width or not -LARGEST <= values.min() <= values.max() <= LARGEST:
-        return None
-    # Quotes that span lines or follow a space are left to the csv module.
-    if any("\n" in text or '"' in text for kept in texts.values() for text in kept):
+    if len(values) != len(body) or not -LARGEST <= values.min() <= values.max() <= LARGEST:
         return None
     if any(map(_is_unlabelled, labels)) or any(map(_is_summary, texts.get(0, ()))):
         return None
-    return values.take(places, 1), labels
+    return values, labels
+
+
+def _parsed(
+    lines: list[str], layout: Layout, places: list[int]
+) -> tuple[Floats, dict[int, list[str]]]:
+    """The numbers at `places`, and the text of each other column."""
+    import pandas as pd
+
+    others = set(range(layout.width)) - set(places)
+    # Earlier versions round correctly only on request, and later ones deprecate the request.
+    asks = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    rounding: dict[str, Any] = {"float_precision": "round_trip"} if asks else {}
+    frame = pd.read_csv(
+        io.BytesIO("".join(lines).encode()),
+        sep=layout.separator,
+        decimal="," if layout.decimal_comma else ".",
+        header=None,
+        dtype={k: object if k in others else np.float64 for k in range(layout.width)},
+        skipinitialspace=True,
+        na_filter=False,
+        **rounding,
+    )
+    if frame.shape[1] != layout.width:
+        raise ValueError("the rows are wider or narrower than the first ones")
+    return np.ascontiguousarray(frame[places]), {k: frame[k].tolist() for k in others}
 
 
 def _row_by_row(
@@ -98,7 +110,8 @@ def _is_unlabelled(cell: str) -> bool:
 
 
 def _numbers(cells: list[str], places: list[int], layout: Layout, source: str, row: str) -> Floats:
-    marks = (_SWAP_MARKS if layout.decimal_comma else {}) | str.maketrans("−", "-")
+    # Swapping the marks makes a point among decimal commas an error, not a guess.
+    marks = str.maketrans(",.−", ".,-") if layout.decimal_comma else str.maketrans("−", "-")
     joined = "\0".join(cells[k] for k in places).translate(marks)
     try:
         numbers = np.array(joined.split("\0"), np.float64)

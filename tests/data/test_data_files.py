@@ -22,8 +22,13 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("data") / "table.csv"
 
 
-@pytest.fixture
-def read(path):
+@pytest.fixture(params=["small", "large"])
+def read(path, request, monkeypatch):
+    """Reads text as a small file is read, and as a large one is."""
+    if request.param == "large":
+        monkeypatch.setattr(cells, "_LARGE", 0)
+        monkeypatch.setattr(cells, "_BATCH", 16)
+
     def read(text, **choices):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return read_table(path, **choices)
@@ -65,14 +70,12 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("at_once", [True, False])
-def test_forms_of_one_table(read, monkeypatch, form, at_once):
-    if not at_once:
-        monkeypatch.setattr(cells, "_at_once", lambda *_: None)
+def test_forms_of_one_table(read, form):
     table = read(FORMS[form])
     assert (table.values.tolist(), table.names) == (VALUES, ("a", "b"))
 
 
+@pytest.mark.parametrize("read", ["large"], indirect=True)
 @pytest.mark.parametrize("form", ["clean", "decimal commas", "write.table", "dates", "empty rows"])
 def test_regular_tables_are_read_at_once(read, monkeypatch, form):
     monkeypatch.delattr(cells, "_row_by_row")
