@@ -105,8 +105,8 @@ class Pilot(Family):
         if len(table.values) < _FEWEST:
             raise InputError(f"a pilot needs at least {_FEWEST} rows.", "data")
         rows = np.ascontiguousarray(table.values[:, :d])
-        rows = rows - rows.mean(axis=0)
         if self.standardise:
+            rows = rows - Population(rows).centre
             rows /= np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0, ddof=1), 1)
         labels = sorted(set(table.groups))
         if self.group and len(labels) != 2:
@@ -116,9 +116,7 @@ class Pilot(Family):
         parts = (rows[member], rows[~member]) if self.group else (rows,)
         places = self._places(table, rows.shape[1])
         content = rows.tobytes() + member.tobytes() + repr((rows.shape, places)).encode()
-        groups = tuple(
-            Population(part, 1, 1) if self.group else Population.of(part) for part in parts
-        )
+        groups = tuple(map(Population, parts))
         return _Source(hashlib.sha256(content).hexdigest(), width, groups, places, self._axis(rows))
 
     def _places(self, table: Table, d: int) -> list[int]:
@@ -134,7 +132,7 @@ class Pilot(Family):
     def _axis(self, rows: Floats) -> Floats | None:
         if not (match := re.fullmatch(r"pc(\d+)", self.direction)):
             return None
-        axes = np.linalg.svd(rows, full_matrices=False).Vh[: len(rows) - 1]
+        axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False).Vh[: len(rows) - 1]
         if int(match[1]) > len(axes):
             raise InputError(f"the pilot has only {len(axes)} principal components.", "direction")
         axis: Floats = axes[int(match[1]) - 1]
@@ -168,7 +166,7 @@ class Pilot(Family):
         return None if self.group else effects.get(key)
 
     def held_bytes(self, size: Size) -> float:
-        return 2 * self.shipped_bytes() + 48 * (size.n + size.m) * size.d
+        return 4 * self.shipped_bytes() + 48 * (size.n + size.m) * size.d
 
     def shipped_bytes(self) -> int:
         return sum(group.rows.nbytes for group in self.source.groups)
@@ -178,19 +176,22 @@ class Pilot(Family):
             x, y = self.source.groups
             yield (np.vstack([x.draw(rng, size.n), y.draw(rng, size.m)]),)
             return
-        pooled = self.source.groups[0].draw(rng, size.n + size.m)
-        y_rows, axis = pooled[size.n :], self.source.axis
+        (population,), places, axis = self.source.groups, self.source.places, self.source.axis
+        pooled = population.draw(rng, size.n + size.m)
+        y_rows = pooled[size.n :]
         if self.direction == "random":
             axis = rng.standard_normal(size.d)
             axis /= np.linalg.norm(axis)
         if axis is None:
-            y_rows[:, self.source.places] = y_rows[:, self.source.places] * self.scale + self.shift
+            deviations = y_rows[:, places] - population.centre[places]
+            y_rows[:, places] += (self.scale - 1) * deviations + self.shift
         else:
-            y_rows += np.outer((self.scale - 1) * (y_rows @ axis) + self.shift, axis)
+            along = (y_rows - population.centre) @ axis
+            y_rows += np.outer((self.scale - 1) * along + self.shift, axis)
         yield (pooled,)
 
     def settings(self) -> dict[str, Any]:
-        unused = _INJECTED if self.group else ("group",)
+        unused: tuple[str, ...] = _INJECTED if self.group else ("group",)
         if self.direction != "coordinates":
             unused += ("coordinates",)
         return {
