@@ -4,7 +4,7 @@ alternative:
   family: gaussian_variance
   variance: 4
 n: 100
-d: [1, 3, 10, 20, 40, 100, 300, 1000]
+d: [1, 3, 5, 10, 20, 40, 100, 1000]
 tests:
   - statistic: mmd
     kernel: gaussian

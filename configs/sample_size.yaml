@@ -3,7 +3,7 @@
 title: The sample size that keeps the power
 alternative:
   family: gaussian_mean
-  shift: 1
+  shift: 2
 n: 100 # for `hdpower run`; `solve --for n` replaces it
 d: [1, 3, 10, 30, 100, 300, 1000, 3000, 10000]
 tests:

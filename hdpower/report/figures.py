@@ -37,6 +37,7 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "legend.handlelength": 3,
     "lines.linewidth": 1.2,
+    "mathtext.default": "regular",
     "pdf.fonttype": 42,  # Many publishers refuse Type 3 fonts.
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,

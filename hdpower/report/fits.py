@@ -7,6 +7,8 @@ from statistics import linear_regression
 
 from hdpower.report.results import Row
 
+GROWTH_AXES = ("d", "n", "m")
+
 
 @dataclass(frozen=True)
 class PowerLaw:

@@ -32,7 +32,7 @@ class _Block:
         return max(_CELL_WIDTH * len(self.xs), _NARROWEST)
 
     def wrapped(self, text: str) -> str:
-        return for_figure(text, int(14 * self.width))
+        return for_figure(text, int(16.5 * self.width))
 
     def lines(self, text: str) -> int:
         return len(self.wrapped(text).splitlines())
@@ -97,7 +97,7 @@ def draw(layout: Layout) -> Figure:
     notes = (
         f"Cells give power in %, to within ±{math.ceil(50 * widest)} (95% intervals). "
         "Bold: within Monte Carlo error of the best test in its column, if that is clearly above "
-        "the level."
+        "twice the level."
     )
     if any(map(_is_oracle, layout.tests)):
         notes += " The oracle knows the alternative, so it is not ranked."
@@ -133,7 +133,7 @@ def _cells(axes: Axes, block: _Block, tests: Sequence[Test], x: str) -> None:
             to_match[j] = max(to_match[j], row["power_low"])
     axes.pcolormesh(power, cmap="Blues", vmin=0, vmax=1.08, edgecolors="white", linewidth=0.8)
     for (i, j), row in rows.items():
-        best = row["power_high"] >= to_match[j] > 1.5 * row["level"] and not _is_oracle(tests[i])
+        best = row["power_high"] >= to_match[j] > 2 * row["level"] and not _is_oracle(tests[i])
         axes.text(
             j + 0.5,
             i + 0.54,

@@ -151,14 +151,14 @@ def _split_held(
     if effect not in keys or all(_spans(group, one_per_x, x) for group in as_given):
         return [], rows
     others = _cells([key for key in keys if key != effect])
-    held = []
-    for group in grouped(rows, lambda row: (others(row), _divergence(row))).values():
-        if len({row.text(effect) for row in group}) > 1 and _spans(group, one_per_x, x):
-            # A fixed effect can meet a held one at some d. Each keeps its own copy of that row.
-            points = grouped(group, lambda row: (_test(results, row), row.text(x)))
-            held.append([copies[0] for copies in points.values()])
+    held = [
+        group
+        for group in grouped(rows, lambda row: (others(row), _divergence(row))).values()
+        if len({row.text(effect) for row in group}) > 1 and _spans(group, one_per_x, x)
+    ]
+    # A fixed effect can meet a held one at some d. That row belongs to both.
     taken = {id(row) for group in held for row in group}
-    return held, [row for row in rows if id(row) not in taken]
+    return held, [row for group in as_given if set(map(id, group)) - taken for row in group]
 
 
 def _panels(results: Results, rows: list[Row], keys: list[str], x: str) -> list[Panel]:

@@ -17,7 +17,7 @@ _LATEX = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
-    "²": "$^2$",
+    "²": "${}^2$",
     "−": "$-$",
     **{
         sign: f"$\\{name}$"
@@ -57,7 +57,7 @@ def number(value: float, digits: int = 3) -> str:
     """
     if not math.isfinite(value):
         return "?" if math.isnan(value) else "−∞" if value < 0 else "∞"
-    sign, size = "−" * (value < 0), abs(value)
+    sign, size = "−" if value < 0 else "", abs(value)
     if size and not 1e-3 <= size < 1e6:
         return sign + from_log10(math.log10(size), digits)
     return sign + (f"{size:,.0f}" if size >= 10**digits - 1 else f"{size:,.{digits}g}")
@@ -83,7 +83,7 @@ def for_figure(wording: str, width: int = 200, most_lines: int = 4) -> str:
     US\$ in
     a_b
     """
-    unbroken = wording.replace(" = ", "\xa0=\xa0")
+    unbroken = re.sub(r"(?<=\d) (?=permutations|trials)| (?==)|(?<==) ", "\xa0", wording)
     lines = textwrap.wrap(
         unbroken, width, max_lines=most_lines, placeholder=" …", break_on_hyphens=False
     )
@@ -97,7 +97,8 @@ def for_latex(wording: str) -> str:
     >>> print(for_latex("5% of γ_1"))
     5\% of $\gamma$\_1
     """
-    return _render(wording, lambda part: part.translate(str.maketrans(_LATEX)), _tex_power)
+    text = _render(wording, lambda part: part.translate(str.maketrans(_LATEX)), _tex_power)
+    return re.sub(r"(?<!\\)\$\$", " ", text)  # Neighbouring formulas become one.
 
 
 def for_markdown(wording: str) -> str:

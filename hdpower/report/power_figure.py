@@ -13,7 +13,7 @@ from hdpower.report.sheet import Curve, error_bars, open_sheet
 from hdpower.report.styles import GREY
 
 _LEVEL: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (2, 2))}
-_CEILING: dict[str, Any] = {"color": "#C8C8C8", "linewidth": 4.5, "solid_capstyle": "round"}
+_CEILING: dict[str, Any] = {"color": "#777777", "linewidth": 0.9}
 
 
 def draw(layout: Layout) -> Figure:
@@ -23,10 +23,12 @@ def draw(layout: Layout) -> Figure:
         axes.set_ylim(-0.02, 1.03)
         axes.axhline(panel.rows[0]["level"], **_LEVEL)
         if _ceiling(axes, layout, panel):
-            keys["ceiling of rotation-invariant tests"] = _CEILING
+            keys["rotation-invariant ceiling"] = _CEILING
         for curve in curves:
             _curve(axes, curve)
     notes = f"{'Bands' if layout.x else 'Bars'} are 95% Wilson intervals."
+    if len(keys) > 1:
+        notes += " No rotation-invariant test has power in the grey area."
     twins = [_identical(curves) for _, _, curves in sheet.panels()]
     if layout.x and twins[0] and all(found == twins[0] for found in twins):
         notes += " Identical curves: " + "; ".join(twins[0]) + "."
@@ -50,11 +52,10 @@ def _ceiling(axes: Axes, layout: Layout, panel: Panel) -> bool:
         row["divergence"] > 0 for row in rows.values()
     ):
         return False
-    points = sorted((x, _best_power(row)) for x, row in rows.items())
-    if layout.x:
-        axes.plot(*zip(*points, strict=True), zorder=0.9, **_CEILING)
-    else:
-        axes.axhline(points[0][1], zorder=0.9, **_CEILING)
+    xs = sorted(rows) if layout.x else list(axes.get_xlim())
+    powers = [_best_power(rows[x if layout.x else 0]) for x in xs]
+    axes.fill_between(xs, powers, 1, color="#F1F1F1", linewidth=0, zorder=0)
+    axes.plot(xs, powers, zorder=1.5, **_CEILING)
     return True
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from hdpower.errors import InputError
 from hdpower.report import wording
@@ -57,7 +57,7 @@ class Sheet:
 
     def finish(self, keys: Mapping[str, dict[str, Any]], notes: str, **changes: Any) -> Figure:
         """Add the legend and caption. `keys` are further entries, and `changes` restyle tests'."""
-        tests = self.layout.tests if self.layout.x else ()
+        tests = self.styles if self.layout.x else {}
         entries = [(self.names[test], self.styles[test].line() | changes) for test in tests]
         entries += keys.items()
         top = self.axes[0].get_position().y1
@@ -70,7 +70,7 @@ class Sheet:
                 ncols=1 + (len(entries) > 16 and len(self.axes) < 4),
             )
             for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
-                text.set_text(for_figure(name, 32, 3))
+                text.set_text(for_figure(name, 38, 3))
         frame(self.figure, self.layout, notes, overhang=1.3 * bool(entries))
         return self.figure
 
@@ -99,16 +99,19 @@ def check(layout: Layout) -> None:
     refuse_crowd(layout, len(layout.tests), MOST_CURVES, "curves")
 
 
-def open_sheet(layout: Layout, shared_y: bool = False) -> Sheet:
-    """The panels with their headings and x axes. With `shared_y`, only the left ones label y."""
+def open_sheet(layout: Layout, shared_y: bool = False, remarks: int = 0) -> Sheet:
+    """The panels with their headings and x axes. With `shared_y`, only the left ones label y.
+
+    Room is left under each for so many lines of `remarks`.
+    """
     count, names = len(layout.panels), wording.names_of_tests(layout.tests)
     columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
     width, height = (4.4, 3.1) if count == 1 else (3.1, 2.6) if columns == 2 else (2.7, 2.3)
     headings = [for_figure(name, int(13 * width), 3) for name in wording.names_of_panels(layout)]
     above = 0.36 + _LINE * max(heading.count("\n") + 1 if heading else 0 for heading in headings)
     longest = min(max(map(len, names.values())), 32)
-    below = 0.58 if layout.x else 0.45 + 0.04 * longest
-    left, gap = 0.68, 0.32 if shared_y else 0.78
+    below = (0.58 if layout.x else 0.35 + 0.036 * longest) + _LINE * remarks
+    left, gap = 0.68, 0.45 if shared_y else 0.78
     size = (
         left + columns * (width + gap) - gap,
         math.ceil(count / columns) * (above + height + below),
@@ -161,11 +164,13 @@ def _x_axis(axes: Axes, layout: Layout, panel: Panel, names: Mapping[Test, str])
 
 def label_log_axis(axis: Any, low: float, high: float) -> None:
     """Plain numbers over a short range, and powers of ten over a long one."""
-    if high < 100 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 4 * low else "all"))
+    if high < 6 * low:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=low > 3))
+    elif high < 100 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     else:
         axis.set_major_locator(LogLocator(numticks=8))
-    as_power = high >= 100 * low and (high > 2e4 or low < 1e-3)
+    as_power = high >= 100 * low and (high >= 1e4 or low < 1e-3)
     axis.set_major_formatter(
         FuncFormatter(
             lambda y, _: power_of_ten(math.log10(y)) if as_power else for_figure(number(y))
@@ -190,16 +195,15 @@ def error_bars(
     axes.vlines(xs, lows, highs, colors=style.colour, linewidths=1)
 
 
-def remark(axes: Axes, lines: Sequence[tuple[str, str]], at_top: bool = False) -> None:
-    """Lines of text, each with its colour, in a left corner of a panel."""
-    for k, (text, colour) in enumerate(lines if at_top else lines[::-1]):
+def remark(axes: Axes, lines: Sequence[tuple[str, str]]) -> None:
+    """Lines of text under a panel, each in its colour."""
+    for k, (text, colour) in enumerate(lines):
         axes.annotate(
-            for_figure(text, 60, 1),
-            (0, at_top),
-            (5, -11 - 11 * k if at_top else 5 + 11 * k),
+            for_figure(text, 56, 1),
+            (0, 0),
+            (0, -42 - 72 * _LINE * k),
             xycoords="axes fraction",
             textcoords="offset points",
             color=colour,
             fontsize=7.5,
-            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1},
         )

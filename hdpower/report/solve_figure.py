@@ -1,14 +1,16 @@
 """The n or the effect that reaches a power, against d."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hdpower.report.fits import growth, status
+from hdpower.report.fits import GROWTH_AXES, growth, status
 from hdpower.report.layout import Layout
 from hdpower.report.markup import number, raised
+from hdpower.report.results import Row
 from hdpower.report.sheet import Curve, error_bars, label_log_axis, open_sheet, remark
 from hdpower.report.styles import GREY
 
@@ -20,25 +22,36 @@ _FIT: dict[str, Any] = {"linewidth": 5, "alpha": 0.2, "solid_capstyle": "round"}
 
 def draw(layout: Layout) -> Figure:
     """Answers with their intervals, and the power of x that fits the larger ones."""
-    sheet, keys = open_sheet(layout), {}
+    fitted = layout.x in GROWTH_AXES
+    laws = [[growth(rows, layout.x) for rows in p.curves.values()] for p in layout.panels if fitted]
+    sheet = open_sheet(layout, remarks=max((sum(map(bool, own)) for own in laws), default=0))
+    keys = {}
     for axes, panel, curves in sheet.panels():
-        answers = [row["estimate"] for row in panel.rows if status(row) != "unreachable"]
-        if answers and min(answers) > 0 and (layout.x or max(answers) > 10 * min(answers)):
-            axes.set_yscale("log")
-            label_log_axis(axes.yaxis, min(answers), max(answers))
-        elif not answers:
-            axes.set_yticks([])
+        _y_axis(axes, panel.rows, log=bool(layout.x))
         for k, curve in enumerate(curves):
             _curve(axes, curve, height=0.97 - 0.04 * k * bool(layout.x))
-        if layout.x in ("d", "n", "m") and (fits := _fits(axes, layout.x, curves)):
+        if fitted and (fits := _fits(axes, layout.x, curves)):
             keys["fitted power law"] = _FIT | {"color": GREY}
-            remark(axes, fits, at_top=True)
+            remark(axes, fits)
     found = {status(row) for row in layout.results.rows}
     if "unreachable" in found:
         keys["target not reached"] = _UNREACHABLE | {"color": GREY}
     if "exceeded" in found:
         keys["the least allowed value is enough"] = _EXCEEDED | {"color": GREY}
     return sheet.finish(keys, "Bars are 95% intervals.")
+
+
+def _y_axis(axes: Axes, rows: Sequence[Row], log: bool) -> None:
+    ends = [row[f"estimate{end}"] for row in rows for end in ("", "_low", "_high")]
+    values = [value for value in ends if math.isfinite(value)]
+    if not values:
+        axes.set_yticks([])
+    elif (low := min(values)) > 0 and (log or max(values) > 10 * low):
+        high = max(values)
+        margin = max((high / low) ** 0.06, 1.1)
+        marked = any(status(row) == "unreachable" for row in rows)
+        axes.set(yscale="log", ylim=(low / margin, high * margin ** (3 if marked else 1)))
+        label_log_axis(axes.yaxis, low, high)
 
 
 def _curve(axes: Axes, curve: Curve, height: float) -> None:
@@ -65,6 +78,6 @@ def _fits(axes: Axes, x: str, curves: list[Curve]) -> list[tuple[str, str]]:
             ends = law.start, law.stop
             axes.plot(ends, list(map(law.at, ends)), color=curve.style.colour, **_FIT)
             power = raised(x, f"{law.exponent:.2f}")
-            text = f"∝ {power} for {x} ≥ {number(law.start)}"
-            lines.append((text + f" ({curve.name})" * (len(curves) > 1), curve.style.colour))
+            text = f"∝ {power} for {x} ≥ {number(law.start)}: {curve.name}"
+            lines.append((text, curve.style.colour))
     return lines

@@ -30,8 +30,11 @@ _ESTIMATE: dict[str, Any] = {"linestyle": "", "marker": "o", "markerfacecolor": 
 
 def draw(layout: Layout) -> Figure:
     """One panel for each alternative, on a log axis unless only a linear one can show it."""
-    sheet, rows, notes = open_sheet(layout), layout.results.rows, list[str]()
-    for axes, panel, curves in sheet.panels():
+    remarks = [_remarks(layout, panel) for panel in layout.panels]
+    sheet = open_sheet(layout, remarks=max(map(len, remarks)))
+    rows, notes = layout.results.rows, list[str]()
+    for (axes, panel, curves), lines in zip(sheet.panels(), remarks, strict=True):
+        remark(axes, [(line, GREY) for line in lines])
         if _suits_logs(panel.rows):
             notes += _log_panel(axes, layout, panel, curves)
         else:
@@ -42,10 +45,17 @@ def draw(layout: Layout) -> Figure:
         keys["exact"] = _EXACT | {"color": GREY}
     if _finite(on_logs, "log10_paper"):
         keys["the paper's approximation"] = _PAPER | {"color": GREY}
+        notes.append("The paper is Reddi et al. (2015).")
     if _finite(rows, "mean"):
         keys["estimate, with 95% interval"] = _ESTIMATE | {"color": GREY}
     if any(row["divergence"] > 0 for row in on_logs):
-        keys["divergence"] = _DIVERGENCE
+        names = {wording.divergence_name(row.text("family")) for row in on_logs}
+        keys[" or ".join(sorted(names))] = _DIVERGENCE
+    if _unclear(on_logs):
+        notes.append(
+            f"An estimate less than {_CLEAR} standard errors above 0 cannot be told from 0, "
+            "and is not drawn."
+        )
     if any(row.text("estimator") == "biased" for row in rows):
         notes.append("A biased estimator's mean is not the exact value.")
     return sheet.finish(keys, " ".join(dict.fromkeys(notes)), linestyle="-")
@@ -58,6 +68,10 @@ def _finite(rows: Sequence[Row], key: str) -> list[float]:
 def _is_clear(row: Row) -> bool:
     """Whether the estimate is surely above 0."""
     return math.inf > row["mean"] > _CLEAR * row["std_error"] >= 0
+
+
+def _unclear(rows: Sequence[Row]) -> int:
+    return sum(math.isfinite(row["mean"]) and not _is_clear(row) for row in rows)
 
 
 def _suits_logs(rows: Sequence[Row]) -> bool:
@@ -73,36 +87,31 @@ def _log_panel(axes: Axes, layout: Layout, panel: Panel, curves: list[Curve]) ->
         for x, row in zip(curve.xs, curve.rows, strict=True)
         if 0 < row["divergence"] < math.inf
     }
-    if marks:
-        axes.plot(
-            *zip(*sorted(marks.items()), strict=True), **_DIVERGENCE, marker="_" * (len(marks) == 1)
-        )
+    if len(set(marks.values())) == 1:
+        axes.axhline(max(marks.values()), **_DIVERGENCE)
+    else:
+        axes.plot(sorted(marks), [marks[x] for x in sorted(marks)], **_DIVERGENCE)
     lowest = [min(own) for own in logs if own]
     top = max([*marks.values(), *(max(own) for own in logs if own)])
     # An exponential decay would flatten every other curve, so it may leave the panel.
     bottom = max(min(lowest), min(top - 10, max(lowest) - 7)) if layout.x else min(lowest)
+    notes = ["Some curves fall below the axis."] * (bottom > min(lowest))
+    if paper := _finite(panel.rows, "log10_paper"):
+        top = max(top, min(max(paper), top + 2))
+        bottom = bottom if notes else min(bottom, max(min(paper), bottom - 1))
     margin = max(0.04 * (top - bottom), 0.6 - (top - bottom) / 2)
-    axes.set_ylim(bottom - 2 * margin, top + margin)
+    axes.set_ylim(bottom - margin, top + margin)
     axes.yaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda log, _: power_of_ten(log)))
-    estimates = [row for row in panel.rows if math.isfinite(row["mean"])]
-    hidden = sum(not _is_clear(row) for row in estimates)
-    remarks = [line for curve in curves if layout.x == "d" and (line := _median_remark(curve))]
-    if hidden:
-        remarks.append((f"{hidden} of {len(estimates)} estimates cannot be told from 0", GREY))
-    remark(axes, remarks[-4:])
-    unclear = f"Estimates less than {_CLEAR} standard errors above 0 are not drawn."
-    return [unclear] * bool(hidden) + ["Some curves fall below the axis."] * (bottom > min(lowest))
+    return notes
 
 
 def _log_curve(axes: Axes, curve: Curve) -> list[float]:
     """Draw it, and return the logarithms that it shows."""
-    lone: dict[str, Any] = {"markersize": 14, "markeredgewidth": 1.3} if len(curve.xs) == 1 else {}
-    for key, line, marker in (("log10_population", _EXACT, "_"), ("log10_paper", _PAPER, "1")):
-        mark = marker if lone else ""
-        axes.plot(
-            curve.xs, curve.column(key), color=curve.style.colour, marker=mark, **line, **lone
-        )
+    is_lone = len(curve.xs) == 1  # It gets a short level line.
+    span = [curve.xs[0] - 0.3, curve.xs[0] + 0.3] if is_lone else curve.xs
+    for key, line in (("log10_population", _EXACT), ("log10_paper", _PAPER)):
+        axes.plot(span, curve.column(key) * (1 + is_lone), color=curve.style.colour, **line)
     clear = [(x, row) for x, row in zip(curve.xs, curve.rows, strict=True) if _is_clear(row)]
     xs = [x for x, _ in clear]
     lows, means, highs = (
@@ -113,18 +122,30 @@ def _log_curve(axes: Axes, curve: Curve) -> list[float]:
     return [*_finite(curve.rows, "log10_population"), *means]
 
 
-def _median_remark(curve: Curve) -> tuple[str, str] | None:
+def _remarks(layout: Layout, panel: Panel) -> list[str]:
+    """What a panel's curves cannot show. Without an x axis, the tests' names take their place."""
+    if not layout.x:
+        return []
+    lines = list(filter(None, map(_median_remark, panel.curves.values())))[:3]
+    estimates = len(_finite(panel.rows, "mean"))
+    if _suits_logs(panel.rows) and (hidden := _unclear(panel.rows)):
+        lines.append(f"{hidden} of {estimates} estimates cannot be told from 0")
+    if not estimates and not any(row["log10_population"] < math.inf for row in panel.rows):
+        lines.append("no closed form, and no trials")
+    return lines
+
+
+def _median_remark(rows: Sequence[Row]) -> str:
     """Where a median falls among the rules d^A."""
-    rule = wording.Rule.parse(curve.rows[0].text("bandwidth"))
-    points = list(zip(curve.xs, curve.column("gamma"), strict=True))
-    law = power_law(points[-3:])
+    rule = wording.Rule.parse(wording.spelt_out(rows[0].cells).get("bandwidth", ""))
+    points = [(row["d"], row["gamma"]) for row in rows]
+    law = power_law(points[-2:]) or power_law(points)
     if not (rule and rule.median and law):
-        return None
+        return ""
     half = round(2 * law.exponent) / 2
     exponent = half if abs(law.exponent - half) < 0.03 else round(law.exponent, 2)
     factor = float(f"{law.at(law.stop) / law.stop**exponent:.2g}")
-    text = f"{rule} ≈ {wording.Rule(factor, exponent)} near d = {number(law.stop)}"
-    return text, curve.style.colour
+    return f"{rule} ≈ {wording.Rule(factor, exponent)} near d = {number(law.stop)}"
 
 
 def _linear_panel(axes: Axes, curves: list[Curve]) -> None:
@@ -137,6 +158,3 @@ def _linear_panel(axes: Axes, curves: list[Curve]) -> None:
         )
         error_bars(axes, curve.style, curve.xs, lows, highs)
         axes.plot(curve.xs, curve.column("mean"), linestyle="", **curve.style.points())
-    rows = [row for curve in curves for row in curve.rows]
-    if not any(row["log10_population"] < math.inf for row in rows) and not _finite(rows, "mean"):
-        remark(axes, [("no closed form, and no trials", GREY)])

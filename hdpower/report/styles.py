@@ -40,23 +40,26 @@ class Style:
 
 
 def styles_of(tests: Sequence[Test]) -> dict[Test, Style]:
-    """Bandwidths run from dark (narrow) to light (wide); other tests get colours of their own.
+    """Bandwidths run from dark (narrow) to light (wide); other tests follow in other colours.
 
     >>> tests = [(("bandwidth", rule),) for rule in ("d^1", "median", "d^0", "d^0.5")]
     >>> [style.colour for style in styles_of(tests).values()]
-    ['#8bd646', '#D55E00', '#440154', '#287d8e']
+    ['#8ed645', '#440154', '#287c8e', '#D55E00']
     """
     rules = {test: Rule.parse(dict(test).get("bandwidth", "")) for test in tests}
     ramp = _ramp({rule for rule in rules.values() if rule})
     others = [test for test in tests if rules[test] not in ramp]
+    # The median heuristic has the same colour in every figure of bandwidths.
+    others.sort(key=lambda test: bool(ramp) and rules[test] != Rule(1, median="median"))
     palette = _BESIDE_RAMP if ramp else _DISTINCT
     colours = {test: palette[k % len(palette)] for k, test in enumerate(others)}
+    tests = sorted(tests, key=lambda test: rules[test] not in ramp)
     return {
         test: Style(
             colours.get(test) or ramp[rules[test]],
             _DASHES[k % len(_DASHES)],
             _MARKERS[k % len(_MARKERS)],
-            7.5 - 4 * k / (len(tests) - 1) if len(tests) > 1 else 5,
+            4 + min(1.8, 5 / len(tests)) * (len(tests) - 1 - k),
         )
         for k, test in enumerate(tests)
     }

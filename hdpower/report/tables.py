@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hdpower.errors import InputError, quote, suggest
 from hdpower.report import wording
-from hdpower.report.fits import growth, status
+from hdpower.report.fits import GROWTH_AXES, growth, status
 from hdpower.report.layout import Layout, Panel, Test, arrange
 from hdpower.report.markup import for_latex, for_markdown, from_log10, number, plain
 from hdpower.report.results import Location, Row, read_all
@@ -27,6 +27,8 @@ class _Printed:
     heading: str
     lines: Lines
     caption: str
+    keys: int
+    """How many of the first columns say what a line is."""
 
 
 def table(path: Location, format: str = "markdown") -> str:
@@ -54,11 +56,12 @@ def _tabulate(layout: Layout) -> list[_Printed]:
     names, results = wording.names_of_tests(layout.tests), layout.results
     title = results.title or plain(results.path.resolve().parent.name)
     caption = f"{wording.caption(layout)} {_NOTES[results.kind]}"
-    tables = []
+    tables, is_long = [], results.kind == "statistic"
     for panel, name in zip(layout.panels, wording.names_of_panels(layout), strict=True):
         what = wording.quantity(layout, panel), name, wording.divergence(layout, panel).text
-        lines = (_long if results.kind == "statistic" else _wide)(layout, panel, names)
-        tables.append(_Printed(f"{title}: {'; '.join(filter(None, what))}", lines, caption))
+        lines = (_long if is_long else _wide)(layout, panel, names)
+        heading = f"{title}: {'; '.join(filter(None, what))}"
+        tables.append(_Printed(heading, lines, caption, keys=1 + is_long))
     return tables
 
 
@@ -76,7 +79,7 @@ def _wide(layout: Layout, panel: Panel, names: Mapping[Test, str]) -> Lines:
         header[0] = "test"
         lines = [[f"{wording.symbol(x)} = {at}", *cells] for at, *cells in lines]
         return list(zip(header, *lines, strict=True))
-    if layout.results.kind == "solve" and x in ("d", "n", "m"):
+    if layout.results.kind == "solve" and x in GROWTH_AXES:
         laws = [growth(curve, x) for curve in panel.curves.values()]
         fits = [f"{law.exponent:.2f} for {x} ≥ {number(law.start)}" if law else "" for law in laws]
         lines += [["exponent", *fits]] * any(laws)
@@ -133,19 +136,19 @@ def _markdown(printed: _Printed) -> str:
 
 def _latex(printed: _Printed) -> str:
     caption = for_latex(f"{printed.heading}. {printed.caption}")
-    parts = "\n\\par\\medskip\n".join(map(_tabular, _fitting_a_page(printed.lines)))
+    parts = "\n\\par\\medskip\n".join(map(_tabular, _fitting_a_page(printed)))
     opening = "\\begin{table}[htbp] % needs \\usepackage{booktabs}\n\\centering\\small"
     return f"{opening}\n\\caption{{{caption}}}\n{parts}\n\\end{{table}}\n"
 
 
-def _fitting_a_page(lines: Lines) -> list[Lines]:
-    """Split the columns among tables that each repeat the first."""
-    first, *columns = zip(*lines, strict=True)
-    parts = [[first]]
-    for column in columns:
+def _fitting_a_page(printed: _Printed) -> list[Lines]:
+    """Split the columns among tables that each repeat the keys."""
+    columns = list(zip(*printed.lines, strict=True))
+    parts = [columns[: printed.keys]]
+    for column in columns[printed.keys :]:
         width = sum(max(map(len, kept)) + 1 for kept in (*parts[-1], column))
-        if width > _LATEX_WIDTH and len(parts[-1]) > 1:
-            parts.append([first])
+        if width > _LATEX_WIDTH and len(parts[-1]) > printed.keys:
+            parts.append(columns[: printed.keys])
         parts[-1].append(column)
     return [list(zip(*part, strict=True)) for part in parts]
 

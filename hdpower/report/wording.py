@@ -26,11 +26,18 @@ _NAMES = {
     "euclidean": "Euclidean",
     "manhattan": "Manhattan",
 }
-_PHRASES = {"kernel": "{} kernel", "metric": "{} metric", "estimator": "{}", "statistic": "{}"}
+_PHRASES = {
+    "kernel": "{} kernel",
+    "metric": "{} metric",
+    "estimator": "{}",
+    "statistic": "{}",
+    "level": "level {}",
+    "permutations": "{} permutations",
+}
 _SYMBOLS = {"sigma": "σ", "kl": "KL", "mi": "MI"}
 _GOES_WITHOUT_SAYING = {("exponent", "1.0"), ("metric", "euclidean")}
 _IN_NOTES = ("alternative", "family", "solved_for", "target_power")
-_RULE = re.compile(r"(?:(?P<factor>[^*]+)\*)?(?:d\^(?P<power>.+)|(?P<median>median(?:_l2)?))")
+_RULE = re.compile(r"(?:(?P<factor>[^*]+)\*)?(?:d\^(?P<power>.+)|(?P<median>median(?:_l[12])?))")
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Rule:
     def __str__(self) -> str:
         if self.power is None and not self.median:
             return number(self.factor, 6)
-        base = self.median.replace("median_l2", "L2 median")
+        base = re.sub(r"median_l(\d)", r"L\1 median", self.median)
         if self.power is not None:
             ratio = Fraction(self.power).limit_denominator(8)
             exponent = str(ratio) if math.isclose(ratio, self.power) else f"{self.power:g}"
@@ -102,6 +109,17 @@ def setting(key: str, text: str) -> str:
         return f"{symbol(key)} = {text}"
 
 
+def spelt_out(options: Mapping[str, str]) -> dict[str, str]:
+    """A test's options, with the metric of its median named where that is not Euclidean.
+
+    >>> spelt_out({"kernel": "laplace", "bandwidth": "median"})["bandwidth"]
+    'median_l1'
+    """
+    rule = options.get("bandwidth", "")
+    is_l1 = "laplace" in (options.get("kernel"), options.get("metric")) and rule.endswith("median")
+    return {**options, "bandwidth": f"{rule}_l1"} if is_l1 else dict(options)
+
+
 def _shared(settings: Sequence[Mapping[str, str]]) -> dict[str, str]:
     """The settings on which all that have them agree."""
     pairs = dict.fromkeys(pair for own in settings for pair in own.items())
@@ -126,7 +144,7 @@ def names_of_tests(tests: Sequence[Test]) -> dict[Test, str]:
         if first_key != "label":
             shared.pop("bandwidth", None)
         for test in kind:
-            own = {key: text for key, text in test if key not in shared}
+            own = {key: text for key, text in spelt_out(dict(test)).items() if key not in shared}
             if first_key == "label":
                 start = first
             else:
@@ -158,15 +176,19 @@ def _alternative(panel: Panel) -> tuple[str, str]:
     return panel.settings.get("alternative", ""), panel.settings.get("family", "")
 
 
+def divergence_name(family: str) -> str:
+    """KL or MI, as the family's problem has it."""
+    known = family in FAMILIES
+    return symbol(DIVERGENCE_KEYS[FAMILIES[family].problems[0]]) if known else "divergence"
+
+
 def divergence(layout: Layout, panel: Panel) -> Divergence:
     """What a panel's divergence is, and whether it stays so along the x axis."""
     family, rows = panel.rows[0].text("family"), panel.rows
     values = [row["divergence"] for row in rows if math.isfinite(row["divergence"])]
     if not values or panel.settings.get("solved_for", "n") != "n":
         return Divergence("")
-    known = family in FAMILIES
-    name = symbol(DIVERGENCE_KEYS[FAMILIES[family].problems[0]]) if known else "divergence"
-    low, high = min(values), max(values)
+    name, low, high = divergence_name(family), min(values), max(values)
     if high == 0:
         return Divergence(f"no effect: {name} = 0")
     if math.isclose(low, high, rel_tol=1e-6):
@@ -195,18 +217,21 @@ def caption(layout: Layout) -> str:
     shared = _shared([panel.settings for panel in layout.panels])
     parameters = {key: shared.pop(key) for key in layout.results.parameters if key in shared}
     family = shared.get("family", "")
-    sentences = [": ".join(filter(None, [family, _listed(parameters.items())]))] if family else []
+    parts = [": ".join(filter(None, [family, _listed(parameters.items())]))] if family else []
     if not family and not any("alternative" in panel.settings for panel in layout.panels):
-        sentences.append(_listed(parameters.items()))
+        parts.append(_listed(parameters.items()))
     for (key, name), kind in grouped(layout.tests, lambda test: test[0]).items():
         options = _shared([dict(test) for test in kind]).items()
         told = [pair for pair in options if pair[0] not in (key, "bandwidth")]
         told = [pair for pair in told if pair not in _GOES_WITHOUT_SAYING]
         if told and key != "label":
-            sentences.append(f"{setting(key, name)}: {_listed(told)}")
+            parts.append(f"{setting(key, name)}: {_listed(told)}")
     sizes = _listed(pair for pair in shared.items() if pair[0] not in _IN_NOTES)
-    sentences.append(", ".join(filter(None, [sizes, _trials(layout)])))
-    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+    names = {divergence_name(panel.settings.get("family", "")) for panel in layout.panels}
+    if names == {"KL"} and "n" in shared and all(r["m"] == r["n"] for r in layout.results.rows):
+        sizes = sizes.replace("n = ", "n = m = ", 1)
+    parts.append(", ".join(filter(None, [sizes, _trials(layout)])))
+    return "; ".join(filter(None, parts)) + "."
 
 
 def _trials(layout: Layout) -> str:

@@ -1,0 +1,178 @@
+"""What the figures show, and the files that they go to."""
+
+import math
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.text import Text
+
+from hdpower.errors import InputError, RunError
+from hdpower.report.figures import draw, plot
+from hdpower.report.styles import styles_of
+from hdpower.theory import rotation_invariant_ceiling
+
+AWKWARD = r"_5% $a_b_c$ \x{"
+
+
+def texts(figure):
+    shown = (text.get_text() for text in figure.findobj(Text) if text.get_visible())
+    return [" ".join(text.split()) for text in shown]
+
+
+def says(figure, phrase):
+    return any(phrase in text for text in texts(figure))
+
+
+def has_line(axes, ys):
+    lines = [np.asarray(line.get_ydata(), float) for line in axes.lines]
+    return any(len(y) == len(ys) and np.allclose(y, ys, equal_nan=True) for y in lines)
+
+
+def test_a_power_panel_has_its_curve_band_level_and_ceiling(arranged):
+    layout = arranged()
+    (axes,) = draw(layout).axes
+    rows = layout.results.rows
+    assert axes.get_xscale() == "log"
+    assert has_line(axes, [row["power"] for row in rows])
+    assert has_line(axes, [0.05, 0.05])
+    assert has_line(axes, [rotation_invariant_ceiling(0.5, 20, 20, d, 0.05) for d in (1, 10, 100)])
+    band = set(axes.collections[-1].get_paths()[0].vertices[:, 1])
+    assert band == {row[key] for row in rows for key in ("power_low", "power_high")}
+
+
+def test_other_families_have_no_ceiling(arranged):
+    assert not says(draw(arranged(alternative="laplace_mean")), "ceiling")
+
+
+def test_identical_curves_are_named(arranged):
+    tests = [{"statistic": "mmd", "estimator": ["biased", "unbiased"]}, "energy"]
+    note = "Identical curves: “MMD, γ = median, biased” and “MMD, γ = median, unbiased”."
+    assert says(draw(arranged(tests=tests)), note)
+
+
+def test_wider_bandwidths_are_lighter_and_every_curve_has_its_own_marker():
+    rules = ["d^0", "d^0.5", "2*d^0.5", "d^1", "d^2"]
+    styles = styles_of([(("bandwidth", rule),) for rule in [*rules[::-1], "median"]])
+    lightness = [np.dot(to_rgb(styles[(("bandwidth", r),)].colour), (2, 7, 1)) for r in rules]
+    assert lightness == sorted(set(lightness))
+    assert len({style.marker for style in styles.values()}) == 6
+
+
+def test_without_a_sweep_the_tests_stand_side_by_side(arranged):
+    (axes,) = draw(arranged(d=5, tests=["energy", "max_mean"])).axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["energy", "max_mean"]
+
+
+def test_estimates_near_zero_are_counted_and_not_drawn(arranged):
+    figure = draw(arranged("statistic"))
+    assert has_line(figure.axes[0], [-1, -2, -3])  # exact
+    assert has_line(figure.axes[0], [-0.5, -1.5, -2.5])  # the paper's
+    assert has_line(figure.axes[0], [math.log10(0.5)] * 2)
+    assert has_line(figure.axes[0], [-1, -2])  # The third is one standard error above 0.
+    for phrase in ("1 of 3 estimates cannot", "the paper's approximation", "≈ 1.4 $d^{1/2}$"):
+        assert says(figure, phrase)
+
+
+def test_an_underflowing_curve_does_not_flatten_the_others(arranged):
+    def steep(row):
+        return {"log10_population": -5.0 * row.cell.size.d} if row.label else {}
+
+    figure = draw(arranged("statistic", steep, tests=["mmd", {"statistic": "mmd", "label": "a"}]))
+    assert figure.axes[0].get_ylim()[0] > -15
+    assert says(figure, "fall below the axis")
+
+
+@pytest.mark.parametrize("population", [-math.inf, None])
+def test_means_around_zero_get_a_linear_axis(arranged, population):
+    cells = {"log10_population": population, "log10_paper": None, "mean": -0.002}
+    figure = draw(arranged("statistic", lambda row: cells))
+    assert has_line(figure.axes[0], [-0.002] * 3)
+    assert ("exact" in texts(figure)) == (population is not None)
+
+
+def test_theory_alone_shows_no_estimates(arranged):
+    figure = draw(arranged("statistic", lambda row: {"trials": 0, "mean": None, "std_error": None}))
+    assert has_line(figure.axes[0], [-1, -2, -3])
+    assert not says(figure, "estimate")
+
+
+def test_the_exponent_is_fitted_to_reached_answers_alone(arranged):
+    bounds = {
+        1: {"status": "exceeded", "estimate": 50},
+        10**4: {"status": "unreachable", "estimate": None, "best_power": 0.3},
+    }
+    layout = arranged("solve", lambda row: bounds.get(row.cell.size.d, {}), d=[1, 10, 100, 10**4])
+    figure = draw(layout)
+    for phrase in ("$d^{0.50}$ for d ≥ 10", "target not reached", "n for power 0.8"):
+        assert says(figure, phrase)
+
+
+def test_the_heatmap_ranks_all_but_the_oracle(arranged):
+    powers = {"mmd": 0.5, "energy": 0.2, "oracle": 0.9, "dcor": 0.06}
+
+    def cells(row):
+        power = powers[row.statistic.name]
+        return {"power": power, "power_low": power - 0.02, "power_high": power + 0.02}
+
+    dependence = {"family": "gaussian_dependence", "tests": ["dcor"]}
+    alternatives = ["gaussian_mean", "laplace_mean", dependence]
+    config = {"tests": ["mmd", "energy", "oracle"], "d": [2, 4], "figure": "heatmap"}
+    first, second, third = draw(arranged("power", cells, alternative=alternatives, **config)).axes
+    assert first.get_position().y0 == second.get_position().y0 > third.get_position().y1
+    shown = {t.get_text(): t.get_fontweight() for axes in (first, third) for t in axes.texts}
+    assert {"50", "20", "90", "6"} <= set(shown)
+    assert [text for text, weight in shown.items() if weight == "bold"] == ["50"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "figure"),
+    [("power", "curves"), ("power", "heatmap"), ("statistic", "curves"), ("solve", "curves")],
+)
+def test_users_text_is_not_read_as_mathematics(arranged, kind, figure):
+    labelled = {"alternative": {"family": "laplace_mean", "label": AWKWARD}, "title": AWKWARD}
+    tests = [{"statistic": "mmd", "label": AWKWARD}]
+    drawn = draw(arranged(kind, tests=tests, figure=figure, **labelled))
+    drawn.draw_without_rendering()
+    assert texts(drawn).count(AWKWARD.replace("$", r"\$")) == 3
+
+
+def test_the_files_depend_on_the_table_alone(written):
+    table = written()
+    with matplotlib.rc_context({"font.family": "serif", "text.usetex": True}):
+        files = plot(table.parent)
+    assert files == [table.with_suffix(".png"), table.with_suffix(".pdf")]
+    png, pdf = (file.read_bytes() for file in files)
+    assert png.startswith(b"\x89PNG")
+    assert pdf.startswith(b"%PDF")
+    assert b"Date" not in pdf
+    assert b"Type3" not in pdf
+    subprocess.run([sys.executable, "-m", "hdpower", "plot", table], check=True)
+    assert [file.read_bytes() for file in files] == [png, pdf]
+
+
+@pytest.mark.parametrize(
+    ("config", "fault"),
+    [
+        ({"n": list(range(10, 35))}, "25 panels"),
+        ({"tests": [{"statistic": "mmd", "bandwidth": list(range(1, 26))}]}, "25 curves"),
+        ({"d": list(range(1, 42)), "figure": "heatmap"}, "41 columns"),
+    ],
+)
+def test_a_crowded_table_is_refused_before_any_is_drawn(written, tmp_path, config, fault):
+    written(folder="a")
+    written(folder="b", **config)
+    with pytest.raises(InputError, match=f"{fault}.*shorter sweeps"):
+        plot(tmp_path)
+    assert not list(tmp_path.rglob("*.png"))
+
+
+def test_a_file_that_cannot_be_written_is_named(written):
+    table = written()
+    table.with_suffix(".png").mkdir()
+    with pytest.raises(RunError, match=r"cannot write .*power\.png"):
+        plot(table)
+    assert not list(table.parent.glob(".*"))
