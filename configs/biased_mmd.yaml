@@ -5,7 +5,7 @@ alternative:
   family: gaussian_mean
   shift: 1
 n: 100
-d: [1, 3, 10, 30, 100, 300, 1000, 3000, 10000, 100000]
+d: [1, 3, 10, 30, 100, 300, 1000, 10000]
 tests:
   - statistic: mmd
     kernel: gaussian

@@ -6,7 +6,7 @@ alternative:
   correlation: 0.5
   pairs: [2, 4]
 n: 100
-d: [4, 10, 20, 40, 100, 200, 400, 1000]
+d: [4, 10, 20, 40, 100, 300, 1000]
 tests:
   - statistic: dcor
     estimator: [biased, unbiased]

@@ -28,7 +28,7 @@ def draw(layout: Layout) -> Figure:
             _curve(axes, curve)
     notes = f"{'Bands' if layout.x else 'Bars'} are 95% Wilson intervals."
     if len(keys) > 1:
-        notes += " No rotation-invariant test has power in the grey area."
+        notes += " No rotation-invariant test can reach the grey area."
     twins = [_identical(curves) for _, _, curves in sheet.panels()]
     if layout.x and twins[0] and all(found == twins[0] for found in twins):
         notes += " Identical curves: " + "; ".join(twins[0]) + "."

@@ -71,7 +71,7 @@ class Sheet:
             )
             for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
                 text.set_text(for_figure(name, 38, 3))
-        frame(self.figure, self.layout, notes, overhang=1.3 * bool(entries))
+        frame(self.figure, self.layout, notes, overhang=1.55 * bool(entries))
         return self.figure
 
 
@@ -199,7 +199,7 @@ def remark(axes: Axes, lines: Sequence[tuple[str, str]]) -> None:
     """Lines of text under a panel, each in its colour."""
     for k, (text, colour) in enumerate(lines):
         axes.annotate(
-            for_figure(text, 56, 1),
+            for_figure(text, 64, 1),
             (0, 0),
             (0, -42 - 72 * _LINE * k),
             xycoords="axes fraction",

@@ -13,6 +13,7 @@ from hdpower.report.markup import number, raised
 from hdpower.report.results import Row
 from hdpower.report.sheet import Curve, error_bars, label_log_axis, open_sheet, remark
 from hdpower.report.styles import GREY
+from hdpower.report.wording import symbol
 
 _MARK: dict[str, Any] = {"linestyle": "", "markersize": 6, "markeredgewidth": 1.2}
 _UNREACHABLE: dict[str, Any] = _MARK | {"marker": "x"}
@@ -52,6 +53,8 @@ def _y_axis(axes: Axes, rows: Sequence[Row], log: bool) -> None:
         marked = any(status(row) == "unreachable" for row in rows)
         axes.set(yscale="log", ylim=(low / margin, high * margin ** (3 if marked else 1)))
         label_log_axis(axes.yaxis, low, high)
+    elif low > 0:  # An axis from 0 keeps a small difference between tests small.
+        axes.set_ylim(0, 1.15 * max(values))
 
 
 def _curve(axes: Axes, curve: Curve, height: float) -> None:
@@ -77,7 +80,8 @@ def _fits(axes: Axes, x: str, curves: list[Curve]) -> list[tuple[str, str]]:
         if law := growth(curve.rows, x):
             ends = law.start, law.stop
             axes.plot(ends, list(map(law.at, ends)), color=curve.style.colour, **_FIT)
+            answer = symbol(curve.rows[0].text("solved_for"))
             power = raised(x, f"{law.exponent:.2f}")
-            text = f"∝ {power} for {x} ≥ {number(law.start)}: {curve.name}"
+            text = f"{answer} ∝ {power} for {x} ≥ {number(law.start)} ({curve.name})"
             lines.append((text, curve.style.colour))
     return lines

@@ -17,7 +17,7 @@ _NOTES = {
     "statistic": "Estimates are means ± one standard error.",
     "solve": "In brackets: 95% intervals.",
 }
-_LATEX_WIDTH = 80  # the characters that fit across a page in small type
+_PAGE_WIDTH, _PAGE_LINES = 78, 40  # what LaTeX fits on a page in small type, in characters
 
 
 @dataclass(frozen=True)
@@ -135,22 +135,32 @@ def _markdown(printed: _Printed) -> str:
 
 
 def _latex(printed: _Printed) -> str:
-    caption = for_latex(f"{printed.heading}. {printed.caption}")
-    parts = "\n\\par\\medskip\n".join(map(_tabular, _fitting_a_page(printed)))
-    opening = "\\begin{table}[htbp] % needs \\usepackage{booktabs}\n\\centering\\small"
-    return f"{opening}\n\\caption{{{caption}}}\n{parts}\n\\end{{table}}\n"
+    parts, floats = _fitting_a_page(printed), []
+    together = max(_PAGE_LINES // len(parts[0]), 1)
+    for first in range(0, len(parts), together):
+        caption = f"{printed.heading}{' (continued)' * bool(first)}. {printed.caption}"
+        body = "".join(f"\\par\\medskip\n{_tabular(part)}\n" for part in parts[first:][:together])
+        floats.append(
+            "\\begin{table}[htbp] % needs \\usepackage{booktabs}\n\\centering\\small\n"
+            f"\\caption{{{for_latex(caption)}}}\n{body}\\end{{table}}\n"
+        )
+    return "\n".join(floats)
 
 
 def _fitting_a_page(printed: _Printed) -> list[Lines]:
-    """Split the columns among tables that each repeat the keys."""
+    """Split a large table into parts that each repeat the header and the keys."""
     columns = list(zip(*printed.lines, strict=True))
     parts = [columns[: printed.keys]]
     for column in columns[printed.keys :]:
-        width = sum(max(map(len, kept)) + 1 for kept in (*parts[-1], column))
-        if width > _LATEX_WIDTH and len(parts[-1]) > printed.keys:
+        width = sum(max(map(len, kept)) + 2.5 for kept in (*parts[-1], column))
+        if width > _PAGE_WIDTH and len(parts[-1]) > printed.keys:
             parts.append(columns[: printed.keys])
         parts[-1].append(column)
-    return [list(zip(*part, strict=True)) for part in parts]
+    return [
+        [header, *body[first : first + _PAGE_LINES]]
+        for header, *body in (zip(*part, strict=True) for part in parts)
+        for first in range(0, len(body), _PAGE_LINES)
+    ]
 
 
 def _tabular(lines: Lines) -> str:

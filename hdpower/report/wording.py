@@ -186,8 +186,10 @@ def divergence(layout: Layout, panel: Panel) -> Divergence:
     """What a panel's divergence is, and whether it stays so along the x axis."""
     family, rows = panel.rows[0].text("family"), panel.rows
     values = [row["divergence"] for row in rows if math.isfinite(row["divergence"])]
-    if not values or panel.settings.get("solved_for", "n") != "n":
+    if panel.settings.get("solved_for", "n") != "n":
         return Divergence("")
+    if not values:
+        return Divergence("divergence unknown" * (layout.x == "d"))
     name, low, high = divergence_name(family), min(values), max(values)
     if high == 0:
         return Divergence(f"no effect: {name} = 0")

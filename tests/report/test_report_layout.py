@@ -46,6 +46,10 @@ def test_a_held_and_a_fixed_effect_each_keep_the_row_where_they_meet(arranged):
     ]
 
 
+def test_an_unknown_divergence_is_not_called_fair(arranged):
+    assert divergences(arranged(change=lambda row: {"divergence": None})) == ["divergence unknown"]
+
+
 def test_alternatives_keep_their_own_tests_and_divergence(arranged):
     dependence = {"family": "gaussian_dependence", "pairs": 1, "mi": 0.2, "tests": ["dcor"]}
     layout = arranged(alternative=[{"family": "laplace_mean", "label": "Mine"}, dependence])

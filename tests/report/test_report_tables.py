@@ -75,6 +75,12 @@ def test_latex_is_ascii_booktabs_split_to_fit_a_page(written):
     assert [latex.count(rf"\{rule}rule") for rule in ("top", "mid", "bottom")] == [2, 2, 2]
 
 
+def test_a_tall_latex_table_is_continued_in_a_second_float(written):
+    latex = table(written(d=list(range(1, 51))), "latex")
+    assert (latex.count(r"\begin{table}"), latex.count("(continued)")) == (2, 1)
+    assert re.findall(r"^(\d+) ", latex, re.MULTILINE) == [str(d) for d in range(1, 51)]
+
+
 def test_an_unknown_format_gets_a_suggestion(written):
     with pytest.raises(InputError, match="Did you mean 'latex'"):
         table(written(), "latx")
