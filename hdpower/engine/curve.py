@@ -60,7 +60,8 @@ def fit(counts: Sequence[Count], level: float, target: float) -> Fit:
 
 def _around(grid: Floats, inside: Bools, steps: float) -> tuple[float, float]:
     margin = steps * (grid[1] - grid[0])
-    return max(grid[inside][0] - margin, grid[0]), min(grid[inside][-1] + margin, grid[-1])
+    low, high = np.clip(grid[inside][[0, -1]] + [-margin, margin], grid[0], grid[-1])
+    return float(low), float(high)
 
 
 def _log_likelihood(

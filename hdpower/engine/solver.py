@@ -54,7 +54,7 @@ class _Search:
         yield from self._try([amount], trials)
         while not self.unknown.allowed(0) < amount < self.unknown.allowed(math.inf):
             (low, high), done = wilson(*self.counts[amount]), self.counts[amount][1]
-            if done >= _MOST_AT_AN_END or (done > _PROBES[0] and not low < self.target < high):
+            if done >= _MOST_AT_AN_END or (done >= 4 * _PROBES[0] and not low < self.target < high):
                 break
             yield from self._try([amount], done)
         rejections, done = self.counts[amount]
@@ -112,7 +112,8 @@ class _Search:
     def at_an_end(self, end: float) -> Finding:
         if end in self.counts and self._power(end) >= self.target and end < self.unknown.most:
             return self._finding(end, "exceeded", self.unknown.value(end), None, None)
-        best = max(self.counts, key=lambda amount: wilson(*self.counts[amount])[0])
+        tried_often = [amount for amount, (_, done) in self.counts.items() if done > _PROBES[0]]
+        best = max(tried_often, key=lambda amount: wilson(*self.counts[amount])[0])
         return self._finding(best, "unreachable", None, None, None)
 
     def _power(self, amount: float) -> float:

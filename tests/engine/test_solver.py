@@ -78,7 +78,7 @@ def test_a_curve_that_levels_off_below_the_target_is_unreachable():
     for _ in range(20):
         answer = simulated(lambda s: 0.05 + 0.67 * s / (1 + s), rng)
         assert (answer["status"], answer["estimate"]) == ("unreachable", None)
-        assert answer["best_power"] == pytest.approx(0.72, abs=0.09)
+        assert answer["best_power"] == pytest.approx(0.72, abs=3.5 * math.sqrt(0.2 / 192))
 
 
 def test_an_unreachable_n_is_reported_with_the_best_power():
