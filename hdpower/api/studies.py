@@ -158,8 +158,9 @@ def replay(
         else:
             raise InputError(f"{quote(key)} is not n, m or an effect. {suggest(key, 'nm')}")
     trials = Trials((dataclasses.replace(chosen, cell=cell),))
+    number = Option(None, Whole(0, 2**60)).parse("trial", trial)
     try:
-        ((_, outcome),) = trials.run(Option(None, Whole(0, 2**60)).parse("trial", trial))
+        ((_, (outcome,)),) = trials.run(range(number, number + 1))
     except TrialError as error:
         cause = error.__cause__ or error
     else:

@@ -15,6 +15,7 @@ from hdpower.registry import Problem
 Measure = Literal["power", "statistic"]
 View = Literal["reduced", "full", "log_ratios"]
 MOST_DRAWN = 10**7
+_FEW_VALUES = 3000  # Drawing this many is quicker than a Bartlett factor.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Row:
             return "log_ratios"
         rows = size.n + size.m if self.cell.problem == "two_sample" else size.n
         reducible = self.cell.family.reducible and needs.rotation_invariant
-        return "reduced" if reducible and size.d > rows else "full"
+        return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
 
     def check(self) -> None:
         family, size = self.cell.family, self.cell.size

@@ -3,19 +3,21 @@
 import functools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.config.study import Cell, Row, View
+from hdpower.arrays import Floats
+from hdpower.config.study import Row, View
+from hdpower.engine.arrangements import Arrangements
 from hdpower.engine.outcomes import Outcome, packed
 from hdpower.engine.seeds import digest, spawnable_stream, stream
 from hdpower.errors import RunError
-from hdpower.families.family import KnownFamily
-from hdpower.methods.permutation import rejects
-from hdpower.methods.sample import Needs, Sample, measure
-from hdpower.methods.shuffles import Shuffles
+from hdpower.families.family import KnownFamily, Size
+from hdpower.methods.permutation import rejection_limit, rejects
+from hdpower.methods.sample import Needs, Sample, Stack, measure_together
+from hdpower.methods.screen import ShuffleStack
 from hdpower.plugins.code import PluginError
 
 
@@ -45,9 +47,9 @@ def compute(chunk: Chunk, seconds: float) -> Progress:
     deadline = time.monotonic() + seconds
     trials = Trials(chunk.rows)
     outcomes: list[list[Outcome]] = [[] for _ in chunk.rows]
-    for trial in range(chunk.start, chunk.stop):
-        for place, outcome in trials.run(trial):
-            outcomes[place].append(outcome)
+    for first in range(chunk.start, chunk.stop, trials.at_once):
+        for place, some in trials.run(range(first, min(first + trials.at_once, chunk.stop))):
+            outcomes[place] += some
         if time.monotonic() > deadline:
             break
     return Progress(chunk.start + len(outcomes[0]), tuple(map(packed, outcomes)))
@@ -60,72 +62,74 @@ class Trials:
         _keep_freed_memory()
         self.rows, self.cell = rows, rows[0].cell
         self.name = digest(self.cell.identity())
+        self.at_once = min(map(_trials_at_once, rows))
         self.places: dict[View, list[int]] = {}
         self.needs: dict[View, Needs] = {}
         for place, row in enumerate(rows):
             self.places.setdefault(row.view, []).append(place)
             self.needs[row.view] = self.needs.get(row.view, Needs()) | row.statistic.needs()
         self.schemes = [(row.statistic.scheme(self.cell.problem), row.drawn) for row in rows]
-        self.shuffles: dict[tuple[type[Shuffles], int], tuple[int, Shuffles]] = {}
+        self.arrangements = {key: Arrangements(self.name, self.cell, *key) for key in self.schemes}
 
-    def run(self, trial: int) -> Iterator[tuple[int, Outcome]]:
-        """Each row's place and outcome."""
+    def run(self, trials: range) -> Iterator[tuple[int, list[Outcome]]]:
+        """Each row's place and outcomes."""
+        shuffles = {key: source.of(trials) for key, source in self.arrangements.items()}
         for view, places in self.places.items():
             place = places[0]
             try:
-                sample = self._draw(view, trial)
+                drawn = self._draw(view, trials)
                 for place in places:
-                    yield place, _outcome(self.rows[place], sample, self._shuffles(place, trial))
-                del sample
+                    yield place, _outcomes(self.rows[place], drawn, shuffles[self.schemes[place]])
+                del drawn
             except PluginError as error:
-                raise TrialError(str(error), place, trial) from (error.__cause__ or error)
+                raise TrialError(str(error), place, trials[0]) from (error.__cause__ or error)
 
-    def _draw(self, view: View, trial: int) -> Sample:
-        family, size = self.cell.family, self.cell.size
-        rng = (spawnable_stream if family.users_code else stream)(self.name, trial)
+    def _draw(self, view: View, trials: range) -> "_Drawn":
+        family, size, reduced = self.cell.family, self.cell.size, view == "reduced"
+        generator = spawnable_stream if family.users_code else stream
+        rngs = [generator(self.name, trial) for trial in trials]
         if view == "log_ratios":
             assert isinstance(family, KnownFamily)
-            return Sample(size.n, size.m, log_ratios=family.draw_log_ratios(rng, size))
-        blocks, reduced = family.draw(rng, size, view == "reduced"), view == "reduced"
-        return Sample(
-            size.n, size.m, measure(blocks, self.needs[view], size.d if reduced else None)
-        )
-
-    def _shuffles(self, place: int, trial: int) -> Shuffles:
-        scheme = self.schemes[place]
-        until, shuffles = self.shuffles.get(scheme, (0, None))
-        if shuffles is None or trial >= until:
-            size, share = self.cell.size, sharing_trials(self.cell, *scheme)
-            shuffles = _drawn(self.name, *scheme, size.n, size.m, trial // share)
-            self.shuffles[scheme] = (trial // share + 1) * share, shuffles
-        return shuffles
+            return _Drawn(size, (), [family.draw_log_ratios(rng, size) for rng in rngs])
+        draws = [family.draw(rng, size, reduced) for rng in rngs]
+        return _Drawn(size, measure_together(draws, self.needs[view], size.d if reduced else None))
 
 
-def _outcome(row: Row, sample: Sample, shuffles: Shuffles) -> Outcome:
-    evidence = row.statistic.evidence(sample, shuffles)
-    if row.level is None:
-        return evidence.statistic(), row.statistic.gamma(sample) or math.nan
-    return rejects(evidence, shuffles, row.level)
+@dataclass(frozen=True)
+class _Drawn:
+    size: Size
+    stacks: tuple[Stack, ...]
+    log_ratios: Sequence[Floats] = ()
+
+    def sample(self, trial: int) -> Sample:
+        clouds = tuple(stack.cloud(trial) for stack in self.stacks)
+        return Sample(self.size.n, self.size.m, clouds, None if clouds else self.log_ratios[trial])
 
 
-def sharing_trials(cell: Cell, scheme: type[Shuffles], permutations: int) -> int:
-    """How many neighbouring trials use one set of permutations.
+def _outcomes(row: Row, drawn: _Drawn, shuffles: ShuffleStack) -> list[Outcome]:
+    statistic = row.statistic
 
-    A set of B permutations of s rows shifts the power by about 1/(s√B). Sharing it among
-    s²B/30,000 trials therefore adds next to nothing to the variance of their mean.
-    """
-    n, m = cell.size.n, cell.size.m
-    if not permutations or scheme.distinct(n, m) <= permutations + 1:
-        return 2**62  # Nothing is drawn.
-    rows = 2 * min(n, m) if cell.problem == "two_sample" else n
-    return max(1, rows**2 * permutations // 30_000)
+    def in_full(trial: int) -> Outcome:
+        sample, own = drawn.sample(trial), shuffles.sets[shuffles.which[trial]]
+        evidence = statistic.evidence(sample, own)
+        if row.level is None:
+            return evidence.statistic(), statistic.gamma(sample) or math.nan
+        return rejects(evidence, own, row.level)
+
+    if row.level is not None:
+        limit = rejection_limit(row.level, shuffles.sets[0].count)
+        if (verdicts := statistic.screen(drawn.stacks, shuffles, limit)) is not None:
+            return [in_full(t) if v < 0 else v > 0 for t, v in enumerate(verdicts.tolist())]
+    return [in_full(trial) for trial in range(len(shuffles.which))]
 
 
-@functools.lru_cache(maxsize=1)
-def _drawn(
-    name: bytes, scheme: type[Shuffles], permutations: int, n: int, m: int, number: int
-) -> Shuffles:
-    return scheme(n, m, permutations, stream(name + b"permutations", number))
+def _trials_at_once(row: Row) -> int:
+    """Small trials go in stacks that fit the processor's cache. A failing plug-in names its own."""
+    if row.cell.family.users_code or row.statistic.users_code:
+        return 1
+    rows = row.cell.size.n + row.cell.size.m
+    columns = rows if row.view == "reduced" else row.cell.size.d
+    return max(1, min(64, 2**17 // (rows * (rows // 2 + columns) + row.drawn)))
 
 
 @functools.cache

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.engine.chunk import Chunk, Progress, compute
-from hdpower.methods import compiled
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

@@ -5,38 +5,26 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Bools, Floats
 
 Sampler = Callable[[np.random.Generator, int], Floats]
 
 
 def normal(rng: np.random.Generator, count: int) -> Floats:
-    """Standard normals by the Box-Muller transform, which vectorises where the ziggurat cannot.
-
-    With t the tangent of half the angle, its cosine is 2/(1 + t²) − 1 and its sine 2t/(1 + t²).
-    """
-    if count < 1024:
+    """Standard normals from uniforms, which vectorises where the ziggurat cannot."""
+    if count < 256:
         return rng.standard_normal(count)
-    values = rng.random((2, (count + 1) // 2))
-    radius, tangent = values
-    np.log(np.subtract(1, radius, out=radius), out=radius)
-    np.sqrt(np.multiply(radius, -2, out=radius), out=radius)
-    np.tan(np.multiply(tangent, np.pi, out=tangent), out=tangent)
-    chord = np.square(tangent)
-    np.divide(radius, np.add(chord, 1, out=chord), out=chord)
-    chord += chord
-    tangent *= chord
-    np.subtract(chord, radius, out=radius)
-    return values.reshape(-1)[:count]
+    values = rng.random(compiled.elementary.padded(count))
+    compiled.elementary.to_normal(values)
+    return values[:count]
 
 
 def laplace(rng: np.random.Generator, count: int) -> Floats:
-    """Laplace variables of scale 1: ±log |v|, with v uniform on (−1, 1) and never 0."""
-    signed = rng.random(count)
-    signed *= 2
-    signed -= 1 - 2.0**-53
-    values = np.abs(signed)
-    return np.copysign(np.log(values, out=values), signed, out=values)
+    """Laplace variables of scale 1."""
+    values = rng.random(compiled.elementary.padded(count))
+    compiled.elementary.to_laplace(values)
+    return values[:count]
 
 
 def blocks(rng: np.random.Generator, sampler: Sampler, rows: int, columns: int) -> Iterator[Floats]:

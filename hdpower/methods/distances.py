@@ -23,6 +23,17 @@ class Nearest:
     raw: Floats
 
 
+def quantiles(raw: Floats, metric: Metric, share: float) -> Floats:
+    """A quantile of the distances whose raw values lie along the last axis."""
+    position, root = share * (raw.shape[-1] - 1), 1 / RAW_POWER[metric]
+    rank = math.ceil(position)
+    parted = np.partition(raw, rank)  # Much faster for one rank than for two.
+    high = parted[..., rank] ** root
+    low = parted[..., :rank].max(axis=-1) ** root if rank > position else high
+    between: Floats = high + (position - rank) * (high - low)
+    return between
+
+
 class Distances:
     """`raw` holds distances to the power RAW_POWER; pair (i, j < i) is at i(i−1)/2 + j."""
 
@@ -51,13 +62,7 @@ class Distances:
         return self._quantile(positive, share) if len(positive) else 1.0
 
     def _quantile(self, raw: Floats, share: float) -> float:
-        position = share * (len(raw) - 1)
-        rank = math.ceil(position)
-        parted = np.partition(raw, rank)  # Much faster for one rank than for two.
-        root = 1 / RAW_POWER[self.metric]
-        high = float(parted[rank]) ** root
-        low = float(parted[:rank].max()) ** root if rank > position else high
-        return float(high + (position - rank) * (high - low))
+        return float(quantiles(raw, self.metric, share))
 
     def nearest(self, count: int) -> Nearest:
         """At most `count` closest pairs; all the others are strictly further apart."""

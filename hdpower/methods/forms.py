@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.methods.narrow import with_walks
 from hdpower.methods.permutation import Comparison, Evidence, Margins
 
-ROUNDING: dict[Any, float] = {np.float32: 32 * 2.0**-24, np.float64: 32 * 2.0**-53}
-"""No term of either fast pass is rounded more than 32 times before it is added in float64."""
+
+def rounding(dtype: Any) -> float:
+    """A fast pass's error, as a share of the size of its terms. Integers start as float32."""
+    return compiled.quadratic.ROUNDING_32 * (2.0**-29 if dtype is np.float64 else 1)
 
 
 class Form(Evidence):
@@ -45,8 +48,8 @@ class Form(Evidence):
         if not self.constant:
             yield self._exact
 
-    def _fast(self, picks: Integers) -> Margins:
-        values, doubt = self.estimates(picks, np.float32)
+    def _fast(self, picks: Integers, dtype: Any = np.float32) -> Margins:
+        values, doubt = self.estimates(picks, dtype)
         return values - values[0], doubt
 
     def _exact(self, picks: Integers) -> Margins:

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-import numpy as np
-
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.methods import compiled
 from hdpower.methods.distances import RAW_POWER
 from hdpower.methods.narrow import tolerance_at
 from hdpower.methods.sample import Cloud
 from hdpower.methods.semimetrics import Semimetric
 
 Raw = TypeVar("Raw", float, Floats)
-_FLOOR = -300.0  # Lower exponents are slow, and their products underflow.
+_FLOOR = -700.0  # Lower exponents underflow,
+_NARROW_FLOOR = -300.0  # and so do products of two, which matters where most are that low.
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,16 @@ class Heaviest:
     logs: Floats
 
 
+def is_narrow(least: float, usual: float) -> bool:
+    """Whether pairs at exp(−least) may outweigh those at exp(−usual) by more than float32 holds."""
+    return usual - least > 20
+
+
+def is_wide(usual: float) -> bool:
+    """Whether the kernel is 1 less a little, of which only that little varies."""
+    return usual < 1
+
+
 class PairMatrix:
     """The matrix of one semimetric on one cloud."""
 
@@ -84,8 +93,7 @@ class PairMatrix:
 
     @property
     def narrow(self) -> bool:
-        """Whether a few pairs may outweigh the rest by more than float32 holds."""
-        return self._usual - self._least > 20
+        return is_narrow(self._least, self._usual)
 
     @property
     def tolerance(self) -> float:
@@ -94,19 +102,14 @@ class PairMatrix:
 
     @cached_property
     def weights(self) -> Weights:
-        raw = self.distances.raw
-        raised = self._raised(raw)
+        raised = self._raised(self.distances.raw)
         if self.gamma is None:
             return Weights.of(raised, 0.0, 1.0)
-        scratch = None if raised is raw else raised
-        if self._usual < 1:  # A wide kernel is 1 less a little, and only that little varies.
-            logs = np.multiply(raised, -self._rate, out=scratch)
-            return Weights.of(np.expm1(logs, out=logs), 0.0, -2.0)
-        logs = np.subtract(self._raised(self.distances.smallest), raised, out=scratch)
-        logs *= self._rate
-        if self.narrow:
-            np.maximum(logs, _FLOOR, out=logs)
-        return Weights.of(np.exp(logs, out=logs), 2.0, -2 * math.exp(-self._least))
+        decays, floor = compiled.elementary.decays, _NARROW_FLOOR if self.narrow else _FLOOR
+        if is_wide(self._usual):
+            return Weights.of(decays(raised, 0.0, self._rate, floor, 1.0), 0.0, -2.0)
+        values = decays(raised, self._raised(self.distances.smallest), self._rate, floor, 0.0)
+        return Weights.of(values, 2.0, -2 * math.exp(-self._least))
 
     def heaviest(self, count: int) -> Heaviest:
         nearest = self.distances.nearest(count)

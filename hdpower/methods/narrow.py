@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.methods import compiled
 from hdpower.methods.permutation import TIE, Comparison, Margins
 
 MOST_MAGNIFIED = 2.0**34
@@ -45,6 +45,6 @@ def with_walks(
     """A short walk, then the fast pass, then longer walks for what is still in doubt."""
 
     def over(terms: int) -> Comparison:
-        return lambda picks: heavy(picks, terms) or (np.zeros(len(picks)), 0.0)
+        return lambda picks: heavy(picks, terms)
 
     yield from (over(32), fast, over(256), over(2048))

@@ -3,12 +3,14 @@
 Reference: Phipson and Smyth (2010), "Permutation p-values should never be zero".
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.methods.shuffles import Shuffles
 
@@ -18,10 +20,8 @@ TIE = 2.0**-44
 Margins = tuple[Floats, Floats | float]
 """How far each arrangement's statistic lies above the observed one, and the doubt about that."""
 
-Comparison = Callable[[Integers], Margins]
-"""Takes arrangement numbers that start with 0, the observed one, and gives a margin for each."""
-
-_LARGEST_BATCH = 2048
+Comparison = Callable[[Integers], Margins | None]
+"""Takes arrangement numbers that start with 0, the observed one. Gives their margins, or passes."""
 
 
 class Evidence(ABC):
@@ -59,25 +59,31 @@ class Direct(Evidence):
         return values - values[0], TIE * self.magnitude
 
 
-def _reaching(evidence: Evidence, start: int, size: int) -> int:
-    """How many of the `size` arrangements after number `start` reach the observed value."""
+def _reaching(
+    evidence: Evidence, start: int, size: int, few: int = 0, many: float = math.inf
+) -> int:
+    """How many of the `size` arrangements after number `start` reach the observed value.
+
+    A count that is surely at most `few`, or at least `many`, is only bounded from above.
+    """
     picks: Integers = np.arange(start, start + size + 1)
     picks[0] = 0
     above = 0
     for compare in evidence.comparisons():
-        margins, doubt = compare(picks)
-        above += int(np.count_nonzero(margins > doubt))
-        picks = picks[np.abs(margins) <= doubt]  # The observed arrangement always stays.
-        if len(picks) == 1:
-            break
+        if compared := compare(picks):
+            surely, picks = compiled.stopping.sift(picks, *compared)
+            above += surely
+            if len(picks) == 1 or above + len(picks) - 1 <= few or above >= many:
+                break
     return above + len(picks) - 1
 
 
 def p_value(evidence: Evidence, shuffles: Shuffles) -> float:
     """The full permutation p-value."""
+    most = compiled.stopping.LARGEST_BATCH
     reaching = sum(
-        _reaching(evidence, start, min(_LARGEST_BATCH, shuffles.count - start))
-        for start in range(0, shuffles.count, _LARGEST_BATCH)
+        _reaching(evidence, start, min(most, shuffles.count - start))
+        for start in range(0, shuffles.count, most)
     )
     return (1 + reaching) / (1 + shuffles.count)
 
@@ -101,10 +107,8 @@ def exceeds(evidence: Evidence, shuffles: Shuffles, limit: int) -> bool:
     done = reaching = 0
     while reaching <= limit < reaching + shuffles.count - done:
         missing, left = limit + 1 - reaching, shuffles.count - done
-        # Enough to pass the limit at the rate seen so far, or else to stay under it.
-        expected = int(1.25 * missing * (done + 2) / (reaching + 1)) + 8
-        size = min(expected, left - missing // 2, _LARGEST_BATCH)
-        reaching += _reaching(evidence, done, size)
+        size = compiled.stopping.batch_size(done, shuffles.count, reaching, limit)
+        reaching += _reaching(evidence, done, size, missing - 1 - (left - size), missing)
         done += size
     return reaching > limit
 

@@ -6,17 +6,19 @@ m and −n. The energy distance of any split is then −2 Σ_{i>j} (λ u_i u_j +
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.methods import compiled
-from hdpower.methods.forms import ROUNDING, Form
+from hdpower.methods.forms import Form, rounding
 from hdpower.methods.matrix import PairMatrix
 from hdpower.methods.narrow import walk
-from hdpower.methods.permutation import Margins
+from hdpower.methods.permutation import Comparison, Margins
 from hdpower.methods.shuffles import Splits
 
 
@@ -29,7 +31,13 @@ class Contrast:
     slope: float
     constant: float
 
+    @cached_property
+    def lowest_terms(self) -> tuple[float, float]:
+        divisor = math.gcd(int(self.first), int(self.second))
+        return self.first / divisor, self.second / divisor
+
     @staticmethod
+    @lru_cache(maxsize=8)
     def of(n: int, m: int, biased: bool) -> "Contrast":
         if biased:
             return Contrast(float(m), float(-n), 1 / (n * m) ** 2, 0.0)
@@ -60,20 +68,26 @@ class QuadraticForm(Form):
             energy += weights.mean_rho * (1 / self.splits.n + 1 / self.splits.m)
         return self.factor * float(energy)
 
+    def comparisons(self) -> Iterator[Comparison]:
+        if not self.narrow and max(map(abs, self.contrast.lowest_terms)) <= 2048:
+            yield self._coarse
+        yield from super().comparisons()
+
+    def _coarse(self, picks: Integers) -> Margins | None:
+        """Whole numbers are quicker to add, which pays where there are many splits."""
+        is_worth_it = len(picks) > compiled.stopping.WORTH_INTEGERS
+        return self._fast(picks, np.int16) if is_worth_it else None
+
     def estimates(self, picks: Integers, dtype: Any) -> tuple[Floats, float]:
-        weights, u = self.matrix.weights, (self.contrast.first, self.contrast.second)
-        values = compiled.quadratic.quadratic_forms(
-            weights.values,
-            weights.mean,
-            -weights.sign / weights.unit,
-            self.matrix.rows,
-            self.splits.words.take(picks, axis=1),
-            u,
-            dtype,
+        weights, contrast, splits = self.matrix.weights, self.contrast, self.splits
+        u = contrast.lowest_terms
+        scale = -weights.sign / weights.unit * (contrast.first / u[0]) ** 2
+        values, error = compiled.quadratic.quadratic_forms(
+            weights.values, weights.mean, scale, self.matrix.rows, splits.words, picks, u, dtype
         )
         # By Cauchy-Schwarz, Σ |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2 for each of the two splits.
-        size = math.sqrt(2) * (self.splits.n * u[0] ** 2 + self.splits.m * u[1] ** 2)
-        return values, size * (ROUNDING[dtype] + self.tolerance * weights.level)
+        size = math.sqrt(2) * (splits.n * contrast.first**2 + splits.m * contrast.second**2)
+        return values, 2 * error + size * (rounding(dtype) + self.tolerance * weights.level)
 
     def _change(self, pick: int) -> tuple[float, float]:
         weights = self.matrix.weights

@@ -7,12 +7,14 @@ where there are no more of those than were asked for.
 import itertools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers, Words
-from hdpower.methods import compiled
 
 
 class Shuffles(ABC):
@@ -39,6 +41,13 @@ class Shuffles(ABC):
     def _fill(self, rng: np.random.Generator) -> None: ...
 
 
+def _uniforms(rng: np.random.Generator, count: int, each: int) -> Iterator[tuple[int, Floats]]:
+    """Rows of random numbers for the arrangements from number 1 on, a few at a time."""
+    step = max(1, 2**15 // each)
+    for first in range(1, count + 1, step):
+        yield first, rng.random((min(step, count + 1 - first), each))
+
+
 class _Subsets(Shuffles):
     words: Words
     """Item i is in subset b where bit i % 64 of words[i // 64, b] is set."""
@@ -60,17 +69,21 @@ class Splits(_Subsets):
         return 1.25 * (n + m)
 
     def _fill(self, rng: np.random.Generator) -> None:
-        self.labels = np.zeros((self.count + 1, self.n + self.m), np.uint8)
+        rows, fewer = self.n + self.m, min(self.n, self.m)
+        self.words = np.zeros((-(-rows // 64), self.count + 1), np.uint64)
         if self.exhaustive:
-            chosen = list(itertools.combinations(range(self.n + self.m), self.n))
-            np.put_along_axis(self.labels, np.array(chosen), 1, axis=1)
+            chosen = np.array(list(itertools.combinations(range(rows), self.n)), np.uint64)
+            for column in chosen.T:
+                self.words[column // 64, np.arange(len(column))] |= np.uint64(1) << column % 64
         else:
-            self.labels[0, : self.n] = 1
-            compiled.shuffling.draw_labels(rng, self.n, self.labels)
-        rows = self.n + self.m
-        octets = np.zeros((self.count + 1, 8 * -(-rows // 64)), np.uint8)
-        octets[:, : -(-rows // 8)] = np.packbits(self.labels, axis=1, bitorder="little")
-        self.words = np.ascontiguousarray(octets.view("<u8").T)
+            for first, uniforms in _uniforms(rng, self.count, fewer):
+                compiled.shuffling.draw_splits(uniforms, self.n, self.m, first, self.words)
+
+    @cached_property
+    def labels(self) -> Integers:
+        """[b, i] is 1 where split b has row i in the first group."""
+        octets = np.ascontiguousarray(self.words.T, "<u8").view(np.uint8)
+        return np.unpackbits(octets, axis=1, count=self.n + self.m, bitorder="little")
 
 
 class Pairings(Shuffles):
@@ -89,8 +102,9 @@ class Pairings(Shuffles):
         if self.exhaustive:
             self.orders = np.array(list(itertools.permutations(range(self.n))), np.int32)
         else:
-            self.orders = np.tile(np.arange(self.n, dtype=np.int32), (self.count + 1, 1))
-            compiled.shuffling.draw_orders(rng, self.orders)
+            self.orders = np.empty((self.count + 1, self.n), np.int32)
+            for first, uniforms in _uniforms(rng, self.count, self.n):
+                compiled.shuffling.draw_orders(uniforms, first, self.orders)
 
     def offsets(self, dtype: Any) -> Integers:
         """The orders as the trace loop reads them."""

@@ -1,13 +1,14 @@
 """What a test statistic must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from hdpower.arrays import Integers
 from hdpower.errors import InputError
 from hdpower.methods.permutation import Evidence
-from hdpower.methods.sample import Needs, Sample
+from hdpower.methods.sample import Needs, Sample, Stack
 from hdpower.methods.shuffles import Pairings, Shuffles, Splits
 from hdpower.options import options_of
 from hdpower.registry import Entry, Problem, Registry
@@ -29,6 +30,10 @@ class Statistic(ABC):
     @abstractmethod
     def evidence(self, sample: Sample, shuffles: Any) -> Evidence:
         """Its values on one data set, under the arrangements of its `scheme`."""
+
+    def screen(self, stacks: Sequence[Stack], shuffles: Any, limit: int) -> Integers | None:
+        """Optionally, a quick verdict for each trial: 1 rejects, 0 does not, −1 leaves it open."""
+        return None
 
     def scheme(self, problem: Problem) -> type[Shuffles]:
         return Splits if problem == "two_sample" else Pairings

@@ -14,13 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import AnyArray, Floats, Integers
-from hdpower.methods import compiled
-from hdpower.methods.forms import ROUNDING, Form
+from hdpower.methods.forms import Form, rounding
 from hdpower.methods.matrix import PairMatrix
 from hdpower.methods.narrow import walk
 from hdpower.methods.permutation import TIE, Margins
 from hdpower.methods.shuffles import Pairings
+
+
+def centring(rows: int, biased: bool) -> float:
+    """The number c of the module's formula."""
+    return 2 / (rows if biased else rows - 2)
 
 
 class _Side:
@@ -68,7 +73,7 @@ class TraceForm(Form):
         self, x: PairMatrix, y: PairMatrix, pairings: Pairings, biased: bool, factor: float | None
     ) -> None:
         self.x, self.y, self.pairings, self.biased, self.factor = x, y, pairings, biased, factor
-        self.c = 2 / (x.rows if biased else x.rows - 2)
+        self.c = centring(x.rows, biased)
         self.narrow, self.tolerance = x.narrow and y.narrow, x.tolerance + y.tolerance
         self._strips: dict[Any, tuple[AnyArray, AnyArray]] = {}
 
@@ -113,7 +118,7 @@ class TraceForm(Form):
         compiled.trace.add_traces(*self._strips[dtype], self.pairings.offsets(dtype), picks, values)
         # Cauchy-Schwarz bounds the terms of each pairing, and the size that `_change` gives.
         tie_zone = 32 * self.tolerance * (a.weights.level + b.weights.level)
-        return values, 2 * ROUNDING[dtype] * a.norm * b.norm + tie_zone
+        return values, 2 * rounding(dtype) * a.norm * b.norm + tie_zone
 
     def _change(self, pick: int) -> tuple[float, float]:
         a, b = self._sides

@@ -51,7 +51,10 @@ def test_python_writes_only_when_asked(config, folder):
 def test_a_bad_config_stops_everything_before_any_work(cli, config, folder):
     (folder / "bad.yaml").write_text("alternative: gaussian_mean\nn: 10\nd: 2\ntrails: 5\n")
     result = cli("run", config(), "bad.yaml", status=2)
-    assert result.stderr == "Error: bad.yaml:4: 'trails' is not a setting. Did you mean 'trials'?\n"
+    assert (
+        result.stderr
+        == "Error: bad.yaml:4: 'trails' is not a setting here. Did you mean 'trials'?\n"
+    )
     assert not (folder / "results").exists()
 
 

@@ -1,4 +1,4 @@
-"""Against a direct float64 simulation: every coordinate drawn, fresh permutations, all evaluated."""
+"""Against a direct float64 simulation, with all coordinates drawn and fresh permutations."""
 
 import json
 from pathlib import Path

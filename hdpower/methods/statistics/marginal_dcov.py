@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.methods import compiled
 from hdpower.methods.permutation import Direct
 from hdpower.methods.sample import Sample
 from hdpower.methods.shuffles import Pairings

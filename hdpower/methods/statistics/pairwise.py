@@ -1,10 +1,13 @@
 """The statistics of the paper: each picks a semimetric and one of the two forms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hdpower.arrays import Integers
 from hdpower.methods.matrix import PairMatrix
 from hdpower.methods.quadratic import QuadraticForm
-from hdpower.methods.sample import Sample
+from hdpower.methods.sample import Sample, Stack
+from hdpower.methods.screen import ShuffleStack, screen_pairings, screen_splits
 from hdpower.methods.shuffles import Pairings, Splits
 from hdpower.methods.statistic import STATISTICS
 from hdpower.methods.statistics.geometry import KernelStatistic, MetricStatistic
@@ -33,6 +36,13 @@ class Energy(_Estimated):
     def evidence(self, sample: Sample, shuffles: Splits) -> QuadraticForm:
         matrix = PairMatrix(sample.clouds[0], self.semimetric)
         return QuadraticForm(matrix, shuffles, self.estimator == "biased", self.multiple())
+
+    def screen(
+        self, stacks: Sequence[Stack], shuffles: ShuffleStack, limit: int
+    ) -> Integers | None:
+        return screen_splits(
+            stacks[0], self.semimetric, self.estimator == "biased", shuffles, limit
+        )
 
 
 @STATISTICS.register("mmd", "two_sample")
@@ -65,6 +75,11 @@ class Dcov(_Estimated):
     def evidence(self, sample: Sample, shuffles: Pairings) -> TraceForm:
         x, y = (PairMatrix(cloud, self.semimetric) for cloud in sample.clouds)
         return TraceForm(x, y, shuffles, self.estimator == "biased", self.multiple())
+
+    def screen(
+        self, stacks: Sequence[Stack], shuffles: ShuffleStack, limit: int
+    ) -> Integers | None:
+        return screen_pairings(stacks, self.semimetric, self.estimator == "biased", shuffles, limit)
 
 
 @STATISTICS.register("dcor", "independence")

@@ -5,17 +5,31 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hdpower.methods.compiled import (
+    from hdpower.compiled import (
         coordinates,
+        elementary,
         exact,
         pairwise,
         quadratic,
+        screening,
         shuffling,
+        stopping,
         sums,
         trace,
     )
 
-__all__ = ["coordinates", "exact", "pairwise", "quadratic", "shuffling", "sums", "trace"]
+__all__ = [
+    "coordinates",
+    "elementary",
+    "exact",
+    "pairwise",
+    "quadratic",
+    "screening",
+    "shuffling",
+    "stopping",
+    "sums",
+    "trace",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

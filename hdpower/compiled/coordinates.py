@@ -3,11 +3,11 @@
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.methods.compiled.jit import jit
-from hdpower.methods.compiled.simd import load, splat, store
+from hdpower.compiled import lanes  # noqa: F401  (it defines the operators)
+from hdpower.compiled.jit import jit
+from hdpower.compiled.simd import load, splat, store
 
 LANES = 32
-_SIZE = 8 * LANES
 
 
 def as_panels(columns: Floats) -> Floats:
@@ -25,10 +25,10 @@ def matched_products(x: Floats, y: Floats, orders: Integers) -> Floats:
     for panel in range(len(x)):
         xs, ys = x[panel], y[panel]
         for b in range(len(orders)):
-            running = splat(0.0, _SIZE)
+            running = splat(0.0, LANES)
             for i in range(len(xs)):
-                partner = load(ys, orders[b, i] * LANES, _SIZE)
-                running = running + load(xs, i * LANES, _SIZE) * partner
+                partner = load(ys, orders[b, i] * LANES, LANES)
+                running = running + load(xs, i * LANES, LANES) * partner
             store(sums, (b * len(x) + panel) * LANES, running)
     return sums
 
@@ -40,12 +40,12 @@ def matched_distance_products(x: Floats, y: Floats, orders: Integers) -> Floats:
     for panel in range(len(x)):
         xs, ys = x[panel], y[panel]
         for b in range(len(orders)):
-            running = splat(0.0, _SIZE)
+            running = splat(0.0, LANES)
             for i in range(len(xs)):
-                x_i, y_i = load(xs, i * LANES, _SIZE), load(ys, orders[b, i] * LANES, _SIZE)
-                row = splat(0.0, _SIZE)
+                x_i, y_i = load(xs, i * LANES, LANES), load(ys, orders[b, i] * LANES, LANES)
+                row = splat(0.0, LANES)
                 for j in range(i):
-                    x_j, y_j = load(xs, j * LANES, _SIZE), load(ys, orders[b, j] * LANES, _SIZE)
+                    x_j, y_j = load(xs, j * LANES, LANES), load(ys, orders[b, j] * LANES, LANES)
                     row = row + abs(x_i - x_j) * abs(y_i - y_j)
                 running = running + row
             store(sums, (b * len(x) + panel) * LANES, running)
@@ -60,13 +60,13 @@ def cut_sums(ranking: Integers, gaps: Floats, u: Floats, u_total: float) -> Floa
     so it has the weight (Σ u below it)(Σ u above it).
     """
     sums = np.empty((len(gaps), len(u) * LANES))
-    everything = splat(u_total, _SIZE)
+    everything = splat(u_total, LANES)
     for panel in range(len(u)):
         us = u[panel]
         for k in range(len(gaps)):
-            below = running = splat(0.0, _SIZE)
+            below = running = splat(0.0, LANES)
             for rank in range(gaps.shape[1]):
-                below = below + load(us, ranking[k, rank] * LANES, _SIZE)
-                running = running + below * (everything - below) * splat(gaps[k, rank], _SIZE)
+                below = below + load(us, ranking[k, rank] * LANES, LANES)
+                running = running + below * (everything - below) * splat(gaps[k, rank], LANES)
             store(sums, (k * len(u) + panel) * LANES, running)
     return sums

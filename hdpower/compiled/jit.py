@@ -16,3 +16,8 @@ def jit(function: Function) -> Function:
     with suppress(RuntimeError):  # Where no cache folder is writable, each process compiles.
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A part of a loop. It is compiled into its caller, so that vectors stay in registers."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -5,32 +5,30 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import AnyArray, Floats, Integers
-from hdpower.methods.compiled.jit import jit
-from hdpower.methods.compiled.simd import (
-    REGISTER_BYTES,
-    aligned_zeros,
-    gather_tile,
-    total,
-    transposed_products,
-)
+from hdpower.compiled.jit import jit
+from hdpower.compiled.lanes import total
+from hdpower.compiled.simd import REGISTER_BYTES, aligned_zeros
+from hdpower.compiled.tiles import gather_tile, transposed_products
 
 
 def as_strips(
     packed: Floats, centre: float, scale: float, diagonal: Floats, dtype: Any
 ) -> AnyArray:
-    """The symmetric matrix (packed − centre) · scale with that diagonal, cut into strips.
-
-    Entry (i, j) is at [j // lanes, i, j % lanes]. Rows and columns are padded with zeros.
-    """
-    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
-    count = -(-len(diagonal) // lanes)
-    strips = aligned_zeros((count, count * lanes, lanes), dtype)
-    _fill_strips(packed, centre, scale, diagonal, strips)
+    """The symmetric matrix (packed − centre) · scale with that diagonal, cut into strips."""
+    strips: AnyArray = empty_strips(len(diagonal), dtype, 1)[0]
+    fill_strips(packed, centre, scale, diagonal, strips)
     return strips
 
 
+def empty_strips(rows: int, dtype: Any, matrices: int) -> AnyArray:
+    """Entry (i, j) of each matrix is at [j // lanes, i, j % lanes]. The padding stays 0."""
+    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
+    count = -(-rows // lanes)
+    return aligned_zeros((matrices, count, count * lanes, lanes), dtype)
+
+
 @jit
-def _fill_strips(
+def fill_strips(
     packed: Floats, centre: float, scale: float, diagonal: Floats, strips: AnyArray
 ) -> None:
     lanes = REGISTER_BYTES // strips.itemsize

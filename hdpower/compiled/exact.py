@@ -3,7 +3,7 @@
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.methods.compiled.jit import jit
+from hdpower.compiled.jit import jit
 
 
 @jit

@@ -1,0 +1,84 @@
+"""Exponentials, logarithms and angles for whole arrays, within a few units in the last place.
+
+NumPy vectorises these only on processors with AVX-512. Each is a reduction to a short interval
+and then a Taylor series, whose first omitted term is under 2⁻⁵⁴.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.compiled.jit import inlined, jit
+from hdpower.compiled.lanes import (
+    exponent_of,
+    greater,
+    nearest_whole,
+    polynomial,
+    power_of_two,
+    square_root,
+    with_sign_of,
+)
+from hdpower.compiled.simd import load, store
+
+LANES = 16  # the same on every processor, since it decides which uniforms are paired
+_LN2, _ROOT2 = math.log(2), math.sqrt(2)
+_EXPM1 = tuple(1 / math.factorial(k + 1) for k in range(13))
+_ATANH = tuple(2 / (2 * k + 1) for k in range(10))
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(11))
+
+
+def padded(count: int) -> int:
+    """The length that the loops for random numbers need: whole pairs of vectors."""
+    return -(-count // (2 * LANES)) * 2 * LANES
+
+
+@inlined
+def _exp_less(x: Any, less: float) -> Any:
+    """eˣ − less for x from −700 to 0. With less = 1 it keeps its digits near 0."""
+    k = nearest_whole(x * (1 / _LN2))
+    rest, scale = x - k * _LN2, power_of_two(k)
+    return scale * (rest * polynomial(rest, _EXPM1)) + (scale - less)
+
+
+@inlined
+def _log(x: Any) -> Any:
+    k = exponent_of(x * _ROOT2)
+    scale = power_of_two(k)
+    s = (x - scale) / (x + scale)
+    return k * _LN2 + s * polynomial(s * s, _ATANH)
+
+
+@jit
+def decays(values: Floats, origin: float, rate: float, floor: float, less: float) -> Floats:
+    """exp(max((origin − value) · rate, floor)) − less for each value."""
+    whole = len(values) // LANES * LANES
+    results = np.empty(whole + LANES)
+    for k in range(LANES):  # The last few go through the same code, so that equal values tie.
+        results[whole + k] = values[min(whole + k, len(values) - 1)]
+    for at in range(0, whole + 1, LANES):
+        x = load(values, at, LANES) if at < whole else load(results, at, LANES)
+        store(results, at, _exp_less(greater((origin - x) * rate, floor), less))
+    return results[: len(values)]
+
+
+@jit
+def to_normal(uniforms: Floats) -> None:
+    """Turn uniforms on [0, 1) into standard normals, by the transform of Box and Muller."""
+    for at in range(0, len(uniforms), 2 * LANES):
+        radius = square_root(_log(1.0 - load(uniforms, at, LANES)) * -2.0)
+        half_angle = (load(uniforms, at + LANES, LANES) - 0.5) * math.pi
+        square = half_angle * half_angle
+        sine, cosine = half_angle * polynomial(square, _SINE), polynomial(square, _COSINE)
+        store(uniforms, at, radius * (cosine * cosine - sine * sine))
+        store(uniforms, at + LANES, radius * (sine + sine) * cosine)
+
+
+@jit
+def to_laplace(uniforms: Floats) -> None:
+    """Turn uniforms into Laplace variables: ±log |v|, with v uniform on (−1, 1) and never 0."""
+    for at in range(0, len(uniforms), LANES):
+        signed = load(uniforms, at, LANES) * 2.0 - (1 - 2.0**-53)
+        store(uniforms, at, with_sign_of(_log(abs(signed)), signed))

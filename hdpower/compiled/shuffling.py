@@ -1,0 +1,44 @@
+"""Uniformly random arrangements. The first one in each array is left as observed."""
+
+import numpy as np
+
+from hdpower.arrays import Floats, Integers, Words
+from hdpower.compiled.jit import jit
+
+
+@jit
+def draw_splits(uniforms: Floats, n: int, m: int, first: int, words: Words) -> None:
+    """Set the bits of n rows in splits from `first` on. The smaller group is drawn (Floyd)."""
+    count, fewer = uniforms.shape
+    one, marks = np.uint64(1), np.empty(len(words), np.uint64)
+    for word in range(len(words)):
+        words[word, 0] = _low_bits(n - 64 * word)
+    for b in range(count):
+        marks[:] = 0
+        for k in range(fewer):
+            last = n + m - fewer + k
+            row = np.int64(uniforms[b, k] * (last + 1))
+            is_taken = np.int64(marks[np.uint64(row >> 6)] >> np.uint64(row & 63) & one)
+            row += is_taken * (last - row)
+            marks[np.uint64(row >> 6)] |= one << np.uint64(row & 63)
+        for word in range(len(words)):
+            flip = _low_bits(n + m - 64 * word if m < n else 0)
+            words[word, first + b] = marks[word] ^ flip
+
+
+@jit
+def _low_bits(count: int) -> np.uint64:
+    return ~np.uint64(0) >> np.uint64(max(64 - count, 0)) if count > 0 else np.uint64(0)
+
+
+@jit
+def draw_orders(uniforms: Floats, first: int, orders: Integers) -> None:
+    """Fill the orders from `first` on (Fisher and Yates, inside out)."""
+    count, rows = uniforms.shape
+    for i in range(rows):
+        orders[0, i] = i
+    for b in range(first, first + count):
+        for i in range(rows):
+            j = np.uint64(uniforms[b - first, i] * (i + 1))
+            orders[b, i] = orders[b, j]
+            orders[b, j] = i
