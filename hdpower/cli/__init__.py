@@ -1,6 +1,7 @@
 """The command line: parse, call the API, print. Each command imports what it needs as it runs."""
 
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -68,4 +69,9 @@ def main() -> None:
     """The console script."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Workers, not BLAS, use the cores.
     logging.getLogger("hdpower").addHandler(logging.StreamHandler(sys.stderr))
-    commands(prog_name="hdpower")
+    # Imports make many objects and no garbage, so collecting it only slows the start and the exit.
+    gc.set_threshold(200_000)
+    try:
+        commands(prog_name="hdpower")
+    finally:
+        gc.freeze()
