@@ -69,9 +69,7 @@ def main() -> None:
     """The console script."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Workers, not BLAS, use the cores.
     logging.getLogger("hdpower").addHandler(logging.StreamHandler(sys.stderr))
-    # Imports make many objects and no garbage, so collecting it only slows the start and the exit.
-    gc.set_threshold(200_000)
     try:
         commands(prog_name="hdpower")
     finally:
-        gc.freeze()
+        gc.freeze()  # Collecting all that numba imported would only delay the exit.

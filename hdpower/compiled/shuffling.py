@@ -1,4 +1,4 @@
-"""Uniformly random arrangements. The first one in each array is left as observed."""
+"""Uniformly random arrangements, from rows of uniform numbers."""
 
 import numpy as np
 
@@ -11,8 +11,6 @@ def draw_splits(uniforms: Floats, n: int, m: int, first: int, words: Words) -> N
     """Set the bits of n rows in splits from `first` on. The smaller group is drawn (Floyd)."""
     count, fewer = uniforms.shape
     one, marks = np.uint64(1), np.empty(len(words), np.uint64)
-    for word in range(len(words)):
-        words[word, 0] = _low_bits(n - 64 * word)
     for b in range(count):
         marks[:] = 0
         for k in range(fewer):
@@ -35,8 +33,6 @@ def _low_bits(count: int) -> np.uint64:
 def draw_orders(uniforms: Floats, first: int, orders: Integers) -> None:
     """Fill the orders from `first` on (Fisher and Yates, inside out)."""
     count, rows = uniforms.shape
-    for i in range(rows):
-        orders[0, i] = i
     for b in range(first, first + count):
         for i in range(rows):
             j = np.uint64(uniforms[b - first, i] * (i + 1))

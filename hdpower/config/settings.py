@@ -29,7 +29,7 @@ SINGLE = {
     "precision": Option(
         None, Number(1e-4, 0.5), "stop a row once its interval's half-width is this small"
     ),
-    "seed": Option(0, Whole(0, 2**128), "with a row's own settings, it fixes the row's numbers"),
+    "seed": Option(0, Whole(0), "with a row's own settings, it fixes the row's numbers"),
     "figure": Option("curves", Choice("curves", "heatmap"), "how power is drawn"),
 }
 SECTIONS = ("alternative", "tests", "plugins")

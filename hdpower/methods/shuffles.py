@@ -76,6 +76,8 @@ class Splits(_Subsets):
             for column in chosen.T:
                 self.words[column // 64, np.arange(len(column))] |= np.uint64(1) << column % 64
         else:
+            observed = ((1 << self.n) - 1).to_bytes(8 * len(self.words), "little")
+            self.words[:, 0] = np.frombuffer(observed, "<u8")
             for first, uniforms in _uniforms(rng, self.count, fewer):
                 compiled.shuffling.draw_splits(uniforms, self.n, self.m, first, self.words)
 
@@ -103,6 +105,7 @@ class Pairings(Shuffles):
             self.orders = np.array(list(itertools.permutations(range(self.n))), np.int32)
         else:
             self.orders = np.empty((self.count + 1, self.n), np.int32)
+            self.orders[0] = np.arange(self.n)
             for first, uniforms in _uniforms(rng, self.count, self.n):
                 compiled.shuffling.draw_orders(uniforms, first, self.orders)
 
