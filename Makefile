@@ -17,11 +17,11 @@ FIGURES := $(addprefix figure,1 2 3 4 5 6 7 8 9)
 fair := fair_unfair oracle
 compare := compare
 
-.PHONY: figures $(FIGURES) fair compare sample-size results test test-slow lint bench clean
+.PHONY: figures $(FIGURES) fair compare sample-size results test test-slow lint bench clean missing
 
 define draw
 	$(BIN)/hdpower run $(patsubst %,configs/%.yaml,$(1)) $(ARGS)
-	$(BIN)/hdpower plot $(addprefix results/,$(1))
+	@$(MAKE) -s $(patsubst %,results/%/.store/drawn,$(1))
 endef
 
 figures: .venv/installed
@@ -29,6 +29,13 @@ figures: .venv/installed
 
 $(FIGURES) fair compare: .venv/installed
 	$(call draw,$($@))
+
+# A figure is drawn again only if it is missing, or its table or the drawing code has changed.
+.SECONDEXPANSION:
+results/%/.store/drawn: $$(wildcard results/$$*/*.csv results/$$*/*.json hdpower/report/*.py) \
+		$$(if $$(word 2,$$(wildcard results/$$*/*.png results/$$*/*.pdf)),,missing)
+	$(BIN)/hdpower plot results/$*
+	mkdir -p $(@D) && touch $@
 
 sample-size: .venv/installed
 	$(BIN)/hdpower solve configs/sample_size.yaml --for n $(ARGS)

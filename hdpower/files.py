@@ -19,11 +19,16 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a temporary path, which takes the place of `path` once it is written."""
+    """Give a temporary path, which takes the place of `path` once it is written.
+
+    A file whose content would not change is left alone, so that make sees nothing new.
+    """
     temporary = path.with_name(f".{path.stem}-{os.urandom(6).hex()}{path.suffix}")
     try:
         with writing(path):
             yield temporary
+            if path.is_file() and path.read_bytes() == temporary.read_bytes():
+                return
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
             temporary.replace(path)
