@@ -1,0 +1,77 @@
+"""The docs do what they say."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from hdpower.config.load import load_study
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+QUICKLY = {
+    "compare-a-statistic": ["trials=20"],
+    "plan-a-sample-size": ["permutations=39", "alternative.shift=1.5"],
+    "smallest-shift": ["permutations=39", "n=10", "d=20"],
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def follow(name, cli, overrides):
+    """Save each block that names a file, and run each command. Gives what they print."""
+    printed = ""
+    for language, text in blocks(ROOT / "docs" / "how-to" / f"{name}.md"):
+        if named := re.match(r"# (\w+\.\w+)\n", text):
+            Path(named[1]).write_text(text)
+        for program, *words in map(shlex.split, text.splitlines() if language == "sh" else ()):
+            if program == "python":
+                runpy.run_path(*words)
+            elif words[0] in ("run", "solve"):
+                printed += cli(*words, "--jobs=1", *(f"--set={each}" for each in overrides)).stdout
+            else:
+                printed += cli(*words).stdout
+    return printed
+
+
+def test_a_statistic_is_compared_in_a_figure_and_a_table(cli):
+    printed = follow("compare-a-statistic", cli, QUICKLY["compare-a-statistic"])
+    assert r"\toprule" in printed
+    assert r"largest\_gap" in printed
+    assert Path("results/mine/power.pdf").stat().st_size
+
+
+@pytest.mark.parametrize("name", ["plan-a-sample-size", "smallest-shift"])
+def test_a_question_gets_its_answer(cli, folder, name):
+    follow(name, cli, QUICKLY[name])
+    (table,) = folder.glob("results/*/solve.csv")
+    assert set(pd.read_csv(table)["status"]) == {"reached"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["plan-a-sample-size", "smallest-shift"])
+def test_the_answers_are_those_shown(cli, name):
+    shown = dict(blocks(ROOT / "docs" / "how-to" / f"{name}.md"))["text"]
+    assert shown in follow(name, cli, [])
+
+
+def test_the_reference_is_what_list_prints(launch):
+    printed = launch("list", stdout=-1, encoding="utf-8").communicate()[0]
+    assert printed == (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+
+
+def test_the_example_study_is_valid():
+    study = yaml.safe_load(dict(blocks(ROOT / "docs" / "studies.md"))["yaml"])
+    assert len(load_study(study).rows) == 2 * 7 * 4
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
