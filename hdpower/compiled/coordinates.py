@@ -5,9 +5,9 @@ import numpy as np
 from hdpower.arrays import Floats, Integers
 from hdpower.compiled import lanes  # noqa: F401  (it defines the operators)
 from hdpower.compiled.jit import jit
-from hdpower.compiled.simd import load, splat, store
+from hdpower.compiled.simd import REGISTER_BYTES, load, splat, store
 
-LANES = 32
+LANES = REGISTER_BYTES // 2  # four registers
 
 
 def as_panels(columns: Floats) -> Floats:
@@ -46,7 +46,7 @@ def matched_distance_products(x: Floats, y: Floats, orders: Integers) -> Floats:
                 row = splat(0.0, LANES)
                 for j in range(i):
                     x_j, y_j = load(xs, j * LANES, LANES), load(ys, orders[b, j] * LANES, LANES)
-                    row = row + abs(x_i - x_j) * abs(y_i - y_j)
+                    row = row + abs((x_i - x_j) * (y_i - y_j))
                 running = running + row
             store(sums, (b * len(x) + panel) * LANES, running)
     return sums

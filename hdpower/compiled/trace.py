@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import AnyArray, Floats, Integers
-from hdpower.compiled.jit import jit
+from hdpower.compiled.jit import inlined, jit
 from hdpower.compiled.lanes import total
 from hdpower.compiled.simd import REGISTER_BYTES, aligned_zeros
 from hdpower.compiled.tiles import gather_tile, transposed_products
+
+_CACHE_BYTES = 32_000
 
 
 def as_strips(
@@ -71,11 +73,22 @@ def add_traces(
     """
     strips, count, lanes = offsets.shape[1:]
     size = a.shape[1] * lanes
-    for i in range(strips):
+    run = max(1, min(8, _CACHE_BYTES // (size * a.itemsize) - 1))  # strips of a beside one of b
+    for first in range(0, strips, run):
         for k in range(strips):
             for p in range(len(picks)):
-                forward = (i * count + picks[p]) * lanes
+                forward = (first * count + picks[p]) * lanes
                 inverse = ((strips + k) * count + picks[p]) * lanes
-                left = gather_tile(a, i * size, offsets, inverse)
-                right = gather_tile(b, k * size, offsets, forward)
-                traces[p] += total(transposed_products(left, right))
+                sums = _products(a, first * size, b, k * size, offsets, forward, inverse)
+                for i in range(first + 1, min(first + run, strips)):
+                    forward += count * lanes
+                    sums = sums + _products(a, i * size, b, k * size, offsets, forward, inverse)
+                traces[p] += total(sums)
+
+
+@inlined
+def _products(
+    a: AnyArray, of_a: int, b: AnyArray, of_b: int, offsets: Integers, forward: int, inverse: int
+) -> Any:
+    left = gather_tile(a, of_a, offsets, inverse)
+    return transposed_products(left, gather_tile(b, of_b, offsets, forward))

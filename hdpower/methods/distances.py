@@ -67,9 +67,16 @@ class Distances:
     def nearest(self, count: int) -> Nearest:
         """At most `count` closest pairs; all the others are strictly further apart."""
         if count not in self._nearest:
-            bound = np.partition(self.raw, count)[count] if count < len(self.raw) else np.inf
+            # The least of each of many groups give a bound without sorting all pairs.
+            groups, pool = 8 * count, self.raw
+            if len(pool) >= 4 * groups:
+                pool = pool[: len(pool) // groups * groups].reshape(-1, groups).min(axis=0)
+            bound = np.partition(pool, count)[count] if count < len(pool) else np.inf
             places = np.flatnonzero(self.raw < bound)
             places = places[np.argsort(self.raw[places])]
+            if len(places) > count:
+                bound = self.raw[places[count]]
+                places = places[self.raw[places] < bound]
             i = (0.5 + np.sqrt(2 * places + 0.25)).astype(np.intp)
             raw = np.append(self.raw[places], bound)
             self._nearest[count] = Nearest(i, places - i * (i - 1) // 2, raw)
