@@ -7,7 +7,7 @@ import time
 
 import hdpower
 from benchmarks.timing import WORKLOADS, command, once, run_command, typical
-from hdpower.api import session
+from hdpower.api import execution
 from hdpower.engine.store import Store
 
 ENERGY = WORKLOADS["energy_d100"]
@@ -67,7 +67,7 @@ def store():
         "2,000 rows of 20 trials, n = 10": ENERGY
         | {"n": 10, "d": list(range(1, 2001)), "trials": 20},
     }
-    add, write, spent = Store.add, session.write, []
+    add, write, spent = Store.add, execution.write, []
 
     def timed(function):
         def wrapper(*arguments):
@@ -77,7 +77,7 @@ def store():
 
         return wrapper
 
-    Store.add, session.write = timed(add), timed(write)
+    Store.add, execution.write = timed(add), timed(write)
     try:
         for name, study in studies.items():
             hdpower.run(study | {"trials": 1})
@@ -86,4 +86,4 @@ def store():
                 whole = once(lambda study=study, out=out: hdpower.run(study, out=out))
             yield name, f"{whole:.2f}", f"{sum(spent):.3f}", f"{sum(spent) / whole:.1%}"
     finally:
-        Store.add, session.write = add, write
+        Store.add, execution.write = add, write

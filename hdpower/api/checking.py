@@ -4,9 +4,9 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from hdpower.api.session import refuse_oversized, refuse_shared_folders
+from hdpower.api.execution import refuse_oversized, refuse_shared_folders
 from hdpower.config.document import Config
-from hdpower.config.load import load_study
+from hdpower.config.load import gives, load_study
 from hdpower.config.study import Cell, Study
 from hdpower.engine import memory
 from hdpower.families.family import DIVERGENCE_KEYS
@@ -16,21 +16,29 @@ _MOST_LINES = 200
 
 def check(configs: Sequence[Config], overrides: Sequence[str] = ()) -> str:
     """Validate configs, and give their grids, divergences, fairness and memory as text."""
-    studies, room = [load_study(config, overrides) for config in configs], memory.room()
+    open_n = [not gives(config, overrides, "n") for config in configs]
+    studies = [
+        load_study(each, overrides, any_n) for each, any_n in zip(configs, open_n, strict=True)
+    ]
+    room = memory.room()
     refuse_shared_folders(studies)
     for study in studies:
         refuse_oversized(study, room)
-    return "\n\n".join("\n".join(_describe(study, room)) for study in studies)
+    return "\n\n".join(
+        "\n".join(lines) for lines in map(_describe, studies, open_n, itertools.repeat(room))
+    )
 
 
-def _describe(study: Study, room: float) -> Iterator[str]:
+def _describe(study: Study, any_n: bool, room: float) -> Iterator[str]:
     cells = list({id(row.cell): row.cell for row in study.rows}.values())
     yield f"{study.path or 'config'}: valid" + f" ({study.title})" * bool(study.title)
     yield (
         f"  grid:   {len(study.rows):,} rows in {len(cells):,} cells, "
         f"{'up to ' * bool(study.precision)}{study.trials:,} trials each"
     )
-    for key in "nmd":
+    if any_n:
+        yield "  n:      not given, which only `hdpower solve --for n` allows"
+    for key in "d" if any_n else "nmd":
         values = dict.fromkeys(f"{getattr(cell.size, key)}" for cell in cells)
         yield f"  {key}:      {_some(list(values))}"
     tests = dict.fromkeys(

@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hdpower.api import session
-from hdpower.api.session import Folder, Job, Setup
-from hdpower.config.document import Config, read_document
-from hdpower.config.load import load_study
+from hdpower.api import execution
+from hdpower.api.execution import Folder, Job, Setup
+from hdpower.config.document import Config
+from hdpower.config.load import gives, load_study
 from hdpower.config.settings import SIZE
 from hdpower.config.study import Study
 from hdpower.engine import estimates, solver, unknowns
@@ -21,9 +21,6 @@ from hdpower.options import Number, Option, Whole, plain
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-MAX_N = 5000
-_ANY_N = {"n": 4}  # stands in where n is the unknown
 
 
 def run(
@@ -54,11 +51,11 @@ def run(
 def run_all(configs: Sequence[Config], setup: Setup) -> Iterator[tuple[Job, Table]]:
     """Validate every config, then run one after the other."""
     studies = [load_study(config, setup.overrides) for config in configs]
-    session.refuse_shared_folders(studies)
-    with session.open_workers(studies, setup) as workers:
+    execution.refuse_shared_folders(studies)
+    with execution.open_workers(studies, setup) as workers:
         for study in studies:
-            session.refuse_oversized(study, workers.room())
-        yield from session.carry_out([_estimation(study) for study in studies], workers, setup)
+            execution.refuse_oversized(study, workers.room())
+        yield from execution.carry_out([_estimation(study) for study in studies], workers, setup)
 
 
 def _estimation(study: Study) -> Job:
@@ -76,7 +73,7 @@ def solve(
     for_: str = "n",
     power: float = 0.8,
     *,
-    max_n: int = MAX_N,
+    max_: float | None = None,
     out: Folder | None = None,
     jobs: int | None = 1,
     scheduler: str | None = None,
@@ -85,7 +82,8 @@ def solve(
 ) -> "DataFrame":
     """For each cell and test, find the n or the effect at which the power is `power`.
 
-    `for_` is "n", a family's effect parameter, "kl" or "mi". The answer is the root of a monotone
+    `for_` is "n", a family's effect parameter, "kl" or "mi", and `max_` is the furthest value
+    to try (for n, 5,000 by default). The answer is the root of a monotone
     curve, close to Φ⁻¹(power) = Φ⁻¹(level) + a·amountᵇ, that is fitted to trials near it, with a
     95% profile likelihood interval.
     Reference for such dose-response fits: Finney (1971), "Probit analysis".
@@ -95,36 +93,37 @@ def solve(
     True
     """
     setup = Setup(out, jobs, scheduler, progress, overrides)
-    return _frame(solve_one(config, for_, power, max_n, setup)[1])
+    return _frame(solve_one(config, for_, power, max_, setup)[1])
 
 
 def solve_one(
-    config: Config, key: str, power: float, max_n: int, setup: Setup
+    config: Config, key: str, power: float, most: float | None, setup: Setup
 ) -> tuple[Job, Table]:
     for_n = plain(str(key)) == "n"
-    study = load_study(config, setup.overrides, _ANY_N if for_n else None)
+    study = load_study(config, setup.overrides, any_n=for_n)
     if study.measure != "power":
         raise InputError(f"{study.path or 'config'}: solve needs `measure: power`.")
     level = max(row.level or 0 for row in study.rows)
-    target = Option(None, Number(level + 0.01, 0.999)).parse("power", power)
-    most = Option(None, SIZE).parse("max_n", max_n)
-    given = set(map(plain, read_document(config, setup.overrides).values))
-    with session.open_workers([study], setup) as workers:
+    target = Option(None, Number(round(level + 0.01, 9), 0.999)).parse("power", power)
+    keeps_m = gives(config, setup.overrides, "m") and not gives(config, setup.overrides, "n")
+    with execution.open_workers([study], setup) as workers:
         room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
         if not for_n:
-            session.refuse_oversized(study, room)
+            execution.refuse_oversized(study, room)
         for number, row in enumerate(study.rows):
             unknown = (
-                unknowns.sample_size(row, "m" in given and "n" not in given, most, room)
+                unknowns.sample_size(row, keeps_m, most, room)
                 if for_n
-                else unknowns.effect_size(row, str(key))
+                else unknowns.effect_size(row, str(key), most)
             )
             # Rows that differ only in the value being solved for ask the same question.
             question = row_key(unknown.row_at(720)), row.label, row.alternative_label
             distinct.setdefault(question, (number, unknown))
         plans = {number: solver.solve(unknown, target) for number, unknown in distinct.values()}
-        job = Job(study, "solve", plans, {"solve": {"for": key, "power": target, "max_n": most}})
-        (finished,) = session.carry_out([job], workers, setup)
+        asked = {"solve": {"for": key, "power": target, "max": most}}
+        solved = frozenset(name for _, unknown in distinct.values() for name in unknown.columns())
+        job = Job(study, "solve", plans, asked, solved)
+        (finished,) = execution.carry_out([job], workers, setup)
     return finished
 
 
@@ -145,7 +144,7 @@ def replay(
     >>> replay(study, row=1, trial=0)
     True
     """
-    study = load_study(config, overrides, _ANY_N)
+    study = load_study(config, overrides, any_n=True)
     chosen = study.rows[Option(None, Whole(1, len(study.rows))).parse("row", row) - 1]
     cell = chosen.cell
     for key, value in (at or {}).items():
@@ -171,5 +170,7 @@ def replay(
 def _frame(table: Table) -> "DataFrame":
     import pandas as pd
 
-    text = io.StringIO(table.csv())
-    return pd.read_csv(text, keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(io.StringIO(table.csv()), keep_default_na=False, na_values=[""])
+    for key in {"label", "alternative"} & set(table.columns):  # A label such as 01 stays text.
+        frame[key] = [record[key] or None for record in table.records]
+    return frame

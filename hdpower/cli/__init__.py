@@ -1,21 +1,13 @@
 """The command line: parse, call the API, print. Each command imports what it needs as it runs."""
 
-import contextlib
-import gc
-import logging
 import os
-import signal
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from hdpower import __version__
-from hdpower.cli import data, reading, studies
+from hdpower.cli import data, reading, studies, terminal
 from hdpower.errors import InputError, RunError
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _Commands(click.Group):
@@ -23,29 +15,16 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _interruptible():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
         except (InputError, RunError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
         except MemoryError:
             raise click.ClickException("ran out of memory.") from None
-        except KeyboardInterrupt:
-            resumes = ctx.invoked_subcommand in ("run", "solve")
-            advice = " Finished trials are stored: repeat the command to resume." * resumes
-            click.echo(f"\nInterrupted.{advice}", err=True)
-            ctx.exit(130)
-
-
-@contextlib.contextmanager
-def _interruptible() -> Iterator[None]:
-    """SIGTERM, which schedulers send, stops a command as Ctrl-C does."""
-    before = [signal.signal(number, signal.default_int_handler) for number in _SIGNALS]
-    try:
-        yield
-    finally:
-        for number, handler in zip(_SIGNALS, before, strict=True):
-            signal.signal(number, handler)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) or ctx.invoked_subcommand == "replay":
+                raise
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -68,8 +47,4 @@ for _command in (*studies.COMMANDS, *reading.COMMANDS, data.test):
 def main() -> None:
     """The console script."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Workers, not BLAS, use the cores.
-    logging.getLogger("hdpower").addHandler(logging.StreamHandler(sys.stderr))
-    try:
-        commands(prog_name="hdpower")
-    finally:
-        gc.freeze()  # Collecting all that numba imported would only delay the exit.
+    terminal.run(commands.main)

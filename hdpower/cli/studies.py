@@ -36,13 +36,13 @@ def run(configs: tuple[str, ...], **options: Any) -> None:
 
     Each goes to OUT/<config's stem>/. Repeating the command computes only what is new.
     """
-    from hdpower.api.session import Setup
+    from hdpower.api.execution import Setup
     from hdpower.api.studies import run_all
     from hdpower.cli.summary import summary
 
-    setup = Setup(progress=True, **options)
+    setup = Setup(progress=True, isolate=True, **options)
     for job, table in run_all(configs, setup):
-        click.echo(summary(table, setup.folder(job.study)))
+        click.echo(summary(table, job.solved, setup.folder(job.study)))
 
 
 @click.command()
@@ -51,17 +51,17 @@ def run(configs: tuple[str, ...], **options: Any) -> None:
     "--for", "key", metavar="KEY", required=True, help="n, an effect parameter, kl or mi."
 )
 @click.option("--power", default=0.8, show_default=True, help="The power to reach.")
-@click.option("--max-n", default=5000, show_default=True, help="The largest n to try.")
+@click.option("--max", "most", type=float, help="The furthest value to try.  [default for n: 5000]")
 @_setup_options
-def solve(config: str, key: str, power: float, max_n: int, **options: Any) -> None:
+def solve(config: str, key: str, power: float, most: float | None, **options: Any) -> None:
     """Find the n or the effect that reaches a power."""
-    from hdpower.api.session import Setup
+    from hdpower.api.execution import Setup
     from hdpower.api.studies import solve_one
     from hdpower.cli.summary import summary
 
-    setup = Setup(progress=True, **options)
-    job, table = solve_one(config, key, power, max_n, setup)
-    click.echo(summary(table, setup.folder(job.study)))
+    setup = Setup(progress=True, isolate=True, **options)
+    job, table = solve_one(config, key, power, most, setup)
+    click.echo(summary(table, job.solved, setup.folder(job.study)))
 
 
 @click.command()

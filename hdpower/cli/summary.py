@@ -10,8 +10,8 @@ Record = Mapping[str, Any]
 _MOST_LINES, _MOST_DIMENSIONS = 24, 7
 
 
-def summary(table: Table, folder: Path | None) -> str:
-    lines = _answers(table) if table.name == "solve" else _against_d(table)
+def summary(table: Table, solved: frozenset[str], folder: Path | None) -> str:
+    lines = _answers(table, solved) if table.name == "solve" else _against_d(table)
     if len(lines) > _MOST_LINES + 1:
         lines[_MOST_LINES:] = [[f"... and {len(lines) - _MOST_LINES:,} more"]]
     widths = [max(len(line[k]) for line in lines if len(line) > k) for k in range(len(lines[0]))]
@@ -30,7 +30,7 @@ def _against_d(table: Table) -> list[list[str]]:
         if all(record[key] is None for record in table.records):
             key, heading = "mean", "mean"
     curves: dict[str, dict[int, Any]] = {}
-    for name, record in zip(_names(table, {"d"}), table.records, strict=True):
+    for name, record in zip(_names(table, frozenset("d")), table.records, strict=True):
         curves.setdefault(name, {})[record["d"]] = record[key]
     return [[f"{heading} at d =", *map(str, shown)]] + [
         [name, *("-" if curve.get(d) is None else form.format(curve[d]) for d in shown)]
@@ -38,32 +38,34 @@ def _against_d(table: Table) -> list[list[str]]:
     ]
 
 
-def _answers(table: Table) -> list[list[str]]:
+def _answers(table: Table, solved: frozenset[str]) -> list[list[str]]:
     key, target = table.records[0]["solved_for"], table.records[0]["target_power"]
-    solved = {"n", "m"} if key == "n" else {key, "divergence"}
     lines = [["", f"{key} for power {target:g}", "95% interval"]]
     for name, record in zip(_names(table, solved), table.records, strict=True):
-        estimate, low, high = (record[f"estimate{end}"] for end in ("", "_low", "_high"))
+        estimate, low, high = (_short(record[f"estimate{end}"]) for end in ("", "_low", "_high"))
+        estimate += f" (m = {record['m']})" * (key == "n" and record["m"] != record["n"])
         if record["status"] == "reached":
-            lines.append([name, f"{estimate:.4g}", f"{low:.4g} to {high:.4g}"])
+            lines.append([name, estimate, f"{low} to {high}"])
         elif record["status"] == "exceeded":
-            lines.append([name, f"{estimate:.4g}", "(the least that was tried is enough)"])
+            lines.append([name, estimate, "(the least that was tried is enough)"])
         else:
-            where = f" at n = {record['n']}" * (key == "n")
-            lines.append([name, "unreachable", f"(best power {record['best_power']:.2f}{where})"])
+            where = _short(record.get(key, record["divergence"]))
+            best = f"{record['best_power']:.2f} at {key} = {where}"
+            lines.append([name, "unreachable", f"(best power {best})"])
     return lines
 
 
-def _names(table: Table, hidden: set[str]) -> Iterator[str]:
+def _names(table: Table, hidden: frozenset[str]) -> Iterator[str]:
     """For each record, the few settings that tell it from the others."""
     first_of_test = table.columns.index("statistic")
     of_test = table.columns[first_of_test : table.settings]
-    of_cell = ["divergence", "m", *table.columns[:first_of_test]]
+    of_cell = ["divergence", "m", *table.columns[1:first_of_test], "family"]
     kept = [key for key in dict.fromkeys(of_cell) if key not in hidden or key == "d"]
+    distinct = _distinct(table.records, [*kept, *of_test])
     # Of columns that follow each other, such as an effect and its divergence, the steadiest stays.
     for key in sorted(kept, key=lambda key: -_distinct(table.records, [key])):
         fewer = [other for other in kept if other != key]
-        same = _distinct(table.records, [*fewer, *of_test]) == len(table.records)
+        same = _distinct(table.records, [*fewer, *of_test]) == distinct
         if same and (key != "d" or _distinct(table.records, [key]) == 1):
             kept = fewer
     kinds: dict[str, list[Record]] = {}

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hdpower.config.document import Config, Document, read_document
@@ -19,14 +19,13 @@ from hdpower.plugins.declare import registries
 from hdpower.registry import Problem, Registry
 
 _MOST_VALUES_KEPT = 10**6
+_SOME_N = 4  # Every built-in test is defined there.
 
 
-def load_study(
-    config: Config, overrides: Sequence[str] = (), defaults: Mapping[str, Any] | None = None
-) -> Study:
-    """Validate a config. `defaults` stand in for top-level settings that it leaves out."""
+def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool = False) -> Study:
+    """Validate a config. With `any_n`, n is yet to be found, so it may be absent or too large."""
     document = read_document(config, overrides)
-    given = dict(defaults or {}) | top_level(document)
+    given = ({"n": _SOME_N} if any_n else {}) | top_level(document)
     single, swept = _single(document, given), _swept(document, given)
     plugins = sweep(document, (), "plugins", Option([], Text("a path")), given.get("plugins") or "")
     with document.at("plugins"):
@@ -47,7 +46,7 @@ def load_study(
                     for level, count in itertools.product(*rules):
                         row = Row(cell, statistic, level, count, section.label, label)
                         rows.setdefault((cell_key, test_key, level, count), row)
-                    row.check()
+                    row.check(Size(_SOME_N, _SOME_N, cell.size.d) if any_n else None)
     resolved = [
         section.resolved("family") | {"tests": [test.resolved("statistic") for test in tests]}
         for section, tests in plan
@@ -66,12 +65,19 @@ def load_study(
     )
 
 
+def gives(config: Config, overrides: Sequence[str], key: str) -> bool:
+    """Whether the config itself has this top-level setting."""
+    return key in top_level(read_document(config, overrides))
+
+
 def _single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
     with document.at():
         single = {
             key: option.parse(key, given[key]) if key in given else option.default
             for key, option in SINGLE.items()
         }
+        if single["precision"] and "trials" not in given:
+            single["trials"] = math.ceil((0.98 / single["precision"]) ** 2)  # enough at any power
         if single["measure"] == "power" and single["trials"] == 0:
             raise InputError("trials: power needs at least 1 trial.", "trials")
         if single["measure"] == "statistic" and single["precision"]:

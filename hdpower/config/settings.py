@@ -25,7 +25,11 @@ SWEPT = {
 SINGLE = {
     "title": Option("", Text(), "the figure's title"),
     "measure": Option("power", Choice("power", "statistic"), "what the table holds"),
-    "trials": Option(1000, Whole(0, 10**8), "the data sets in each cell; with precision, the most"),
+    "trials": Option(
+        1000,
+        Whole(0, 10**8),
+        "the data sets in each cell; with precision, the most, which is by default enough",
+    ),
     "precision": Option(
         None, Number(1e-4, 0.5), "stop a row once its interval's half-width is this small"
     ),

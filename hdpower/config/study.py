@@ -64,8 +64,9 @@ class Row:
         reducible = self.cell.family.reducible and needs.rotation_invariant
         return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
 
-    def check(self) -> None:
-        family, size = self.cell.family, self.cell.size
+    def check(self, size: Size | None = None) -> None:
+        """Raise an InputError if it cannot run at its own size, or else at the one given."""
+        family, size = self.cell.family, size or self.cell.size
         family.check(size)
         self.statistic.check_rows(size.n, size.m)
         if self.view == "log_ratios" and not isinstance(family, KnownFamily):
@@ -97,4 +98,5 @@ class Study:
 
     @property
     def name(self) -> str:
-        return self.path.stem if self.path else "study"
+        """Its folder's name, which is never hidden, nor `..`."""
+        return (self.path.stem.lstrip(".") if self.path else "") or "study"

@@ -1,8 +1,9 @@
 """The same chunks on a dask.distributed cluster, which itself reruns those that a worker loses."""
 
-import functools
 import logging
 import math
+import queue
+import threading
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from hdpower.engine.chunk import Chunk, Progress, TrialError, compute
 from hdpower.engine.seeds import engine_fingerprint
-from hdpower.engine.workers import Workers, seconds_for
+from hdpower.engine.workers import Workers, repeated_deaths, seconds_for
 from hdpower.errors import InputError, RunError
 
 _SECONDS = 0.5
@@ -39,6 +40,9 @@ class ClusterWorkers(Workers):
         self._futures: set[Any] = set()  # Dask cancels a future that nothing refers to.
         self._threads: int | None = None
         self._counted = -math.inf
+        self._finished: queue.SimpleQueue[tuple[Chunk, Any] | None] = queue.SimpleQueue()
+        # Python waits at exit for Dask's own callback thread, so nothing there may block.
+        threading.Thread(target=self._collect, daemon=True).start()
 
     def room(self) -> float:
         limits = self._ask(self._client.run_on_scheduler, _memory_limits)
@@ -59,17 +63,23 @@ class ClusterWorkers(Workers):
         task = _compute_checked, chunk, seconds_for(chunk, _SECONDS), engine_fingerprint()
         future = self._ask(self._client.submit, *task, pure=False)
         self._futures.add(future)
-        future.add_done_callback(functools.partial(self._collect, chunk))
+        future.add_done_callback(lambda _: self._finished.put((chunk, future)))
 
     def close(self) -> None:
+        self._finished.put(None)
         self._client.close()
 
-    def _collect(self, chunk: Chunk, future: Any) -> None:
-        try:
-            self.answers.put((chunk, future.result()))
-        except BaseException as error:
-            self.answers.put((chunk, self._failure(error)))
-        self._futures.discard(future)
+    def _collect(self) -> None:
+        from distributed import KilledWorker
+
+        for chunk, future in iter(self._finished.get, None):
+            try:
+                self.answers.put((chunk, future.result()))
+            except KilledWorker:
+                self.answers.put((chunk, repeated_deaths(chunk)))
+            except BaseException as error:
+                self.answers.put((chunk, self._failure(error)))
+            self._futures.discard(future)
 
     def _ask(self, call: Any, *arguments: Any, **options: Any) -> Any:
         try:

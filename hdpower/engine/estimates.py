@@ -1,11 +1,11 @@
 """Plans that estimate a row's power, or the mean of its statistic."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hdpower import theory
-from hdpower.config.study import Row
+from hdpower.config.study import Row, Study
 from hdpower.engine.runner import Plan
 
 Z = 1.959963984540054
@@ -86,3 +86,19 @@ def statistic(row: Row, trials: int) -> Plan[Finding]:
         "log10_population": population,
         "log10_paper": paper,
     }
+
+
+def caveats(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
+    """What a reader of the table would not expect."""
+    widths = [found["power_high"] - found["power_low"] for _, found in findings if "power" in found]
+    if study.precision and (wide := sum(width > 2 * study.precision for width in widths)):
+        yield f"{wide:,} rows did not reach the precision within {study.trials:,} trials."
+    for row, found in findings:
+        size = row.cell.size
+        distinct = row.statistic.scheme(row.cell.problem).distinct(size.n, size.m)
+        if row.level and distinct * row.level < 2 and 0 in map(found.get, ("power", "best_power")):
+            yield (
+                f"at n = {size.n} and m = {size.m}, {row.statistic.name} has only {distinct} "
+                f"arrangements, and never rejected at level {row.level:g}. Use a larger n."
+            )
+            break

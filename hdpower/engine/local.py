@@ -10,8 +10,7 @@ from threadpoolctl import threadpool_limits
 from hdpower.engine import memory
 from hdpower.engine.chunk import Chunk, Progress, compute
 from hdpower.engine.process import Process, WorkerDied
-from hdpower.engine.workers import Workers, seconds_for
-from hdpower.errors import RunError
+from hdpower.engine.workers import Workers, repeated_deaths, seconds_for
 
 MOST_DEATHS = 5
 _SECONDS = 0.15  # The most work that a crash loses, and the longest that a core waits at the end.
@@ -20,7 +19,7 @@ _log = logging.getLogger("hdpower")
 
 
 class LocalWorkers(Workers):
-    """With `isolate` and several jobs, no trial runs in this process, which a plug-in may crash."""
+    """With `isolate`, no trial runs in this process, which a plug-in might crash or hold up."""
 
     def __init__(self, jobs: int, isolate: bool) -> None:
         super().__init__()
@@ -30,9 +29,10 @@ class LocalWorkers(Workers):
         self._lock = threading.Lock()
         self._processes: list[Process] = []
         self._started = self._ready = self._deaths = 0
+        self._lost: Chunk | None = None
         self._closed = self._is_large = False
         self._limits = threadpool_limits(1)
-        self._is_isolated = isolate and jobs > 1
+        self._is_isolated = isolate
         if not self._is_isolated:
             self._started = self._ready = 1
             # In a thread, since compiled loops cannot hear Ctrl-C.
@@ -54,10 +54,7 @@ class LocalWorkers(Workers):
             self._started += 1
             threading.Thread(target=self._work_elsewhere, daemon=True).start()
         if self._deaths > MOST_DEATHS:
-            raise RunError(
-                f"worker processes died {self._deaths} times. They may be out of memory "
-                "(try fewer --jobs), or a plug-in may crash Python."
-            )
+            raise repeated_deaths(self._lost)
         return min(self._ready, self._allowed)
 
     def submit(self, chunk: Chunk) -> None:
@@ -100,6 +97,7 @@ class LocalWorkers(Workers):
             try:
                 self.answers.put((chunk, process.compute(chunk, seconds_for(chunk, _SECONDS))))
             except WorkerDied:
+                self._lost = chunk
                 self._count_ready(-1)
                 self.answers.put((chunk, Progress(chunk.start, ())))
                 raise

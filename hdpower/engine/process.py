@@ -69,7 +69,8 @@ def _serve() -> None:
     os.dup2(2, 1)  # What a plug-in prints must not pass for an answer.
     requests: queue.SimpleQueue[tuple[Chunk, float] | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    compiled.sums.mean_and_norm(np.zeros(1))  # Numba starts up before any work is accepted.
+    with contextlib.suppress(OSError):  # A chunk will meet it again, and report it.
+        compiled.sums.mean_and_norm(np.zeros(1))  # Numba starts up before any work is accepted.
     while True:
         request = requests.get()
         try:

@@ -110,7 +110,11 @@ class _Search:
         return self._finding(amount, "reached", self.unknown.value(amount), *values)
 
     def at_an_end(self, end: float) -> Finding:
-        if end in self.counts and self._power(end) >= self.target and end < self.unknown.most:
+        if (
+            end in self.counts
+            and self._power(end) >= self.target
+            and end < self.unknown.allowed(math.inf)
+        ):
             return self._finding(end, "exceeded", self.unknown.value(end), None, None)
         tried_often = [amount for amount, (_, done) in self.counts.items() if done > _PROBES[0]]
         best = max(tried_often, key=lambda amount: wilson(*self.counts[amount])[0])

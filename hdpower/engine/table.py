@@ -1,5 +1,6 @@
 """Findings as a tidy table, and as the files of a study's folder."""
 
+import contextlib
 import csv
 import dataclasses
 import io
@@ -76,17 +77,22 @@ def _cell(value: Any) -> Any:
 
 def write(folder: Path, table: Table, config: Mapping[str, Any]) -> None:
     """The table, and the record of what made it. Each file is replaced whole or not at all."""
-    records = ["run.json"]
-    if table.name == "solve":  # It must not displace the record of a run's table.
-        has_run = any((folder / name).exists() for name in ("power.csv", "statistic.csv"))
-        records = ["solve.json"] + records * (not has_run)
-    record = {"config": config, "versions": _versions()}
+    record = {"table": table.name, "config": config, "versions": _versions()}
     text = json.dumps(record, indent=2, default=str, ensure_ascii=False) + "\n"
     with replacing(folder / f"{table.name}.csv") as temporary:
         temporary.write_text(table.csv(), "utf-8", newline="")
-        for name in records:
-            with replacing(folder / name) as beside:
-                beside.write_text(text, "utf-8")
+        with replacing(folder / "run.json") as beside:
+            beside.write_text(text, "utf-8")
+            _set_aside(folder / "run.json", table.name)
+        (folder / f"{table.name}.json").unlink(missing_ok=True)
+
+
+def _set_aside(record: Path, name: str) -> None:
+    """Where the last record belongs to another table of the folder, it takes that table's name."""
+    with contextlib.suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        other = json.loads(record.read_bytes())["table"]
+        if other != name and other in ("power", "statistic", "solve"):
+            record.replace(record.with_stem(other))
 
 
 def _versions() -> dict[str, Any]:

@@ -5,11 +5,15 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from hdpower.config.settings import SIZE
 from hdpower.config.study import Row
 from hdpower.engine import memory
 from hdpower.errors import InputError, quote, suggest
 from hdpower.families.family import DIVERGENCE_KEYS, Effect, KnownFamily, Size
-from hdpower.options import plain
+from hdpower.options import POSITIVE, Number, Option, plain
+
+_USUAL_MOST_N = 5000
+_FARTHEST = 1e24  # An effect is in the data's units, which may be picoamps or bytes.
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Unknown(ABC):
     def value(self, amount: float) -> float:
         """The amount as users give it."""
 
+    @abstractmethod
+    def columns(self) -> set[str]:
+        """The settings that change with the amount."""
+
     def allowed(self, amount: float, up: bool = True) -> float:
         return self.rounded(min(max(amount, self.least), self.most), up)
 
@@ -42,6 +50,9 @@ class SampleSize(Unknown):
     """n, with m either fixed or in its ratio to n."""
 
     keeps_m: bool
+
+    def columns(self) -> set[str]:
+        return {"n", "m"}
 
     def rounded(self, amount: float, up: bool = True) -> float:
         return (math.ceil if up else math.floor)(round(amount, 6))
@@ -63,6 +74,9 @@ class EffectSize(Unknown):
     parameter: str
     effect: Effect
 
+    def columns(self) -> set[str]:
+        return {self.parameter, "divergence"}
+
     def rounded(self, amount: float, up: bool = True) -> float:
         return float(f"{amount:.4g}")
 
@@ -78,11 +92,19 @@ class EffectSize(Unknown):
         return float(f"{cell.family.divergence(cell.size.d):.6g}")
 
 
-def sample_size(row: Row, keeps_m: bool, most: int, room: float) -> SampleSize:
+def sample_size(row: Row, keeps_m: bool, up_to: float | None, room: float) -> SampleSize:
     """n from the least at which the test is defined to the most that data and memory allow."""
     unknown = SampleSize("n", row, 0, 0, 0, keeps_m)
     size, fewest = row.cell.size, row.statistic.fewest_rows()
     least = fewest if keeps_m else max(fewest, (fewest - 1) * size.n // size.m + 1)
+    most = _USUAL_MOST_N if up_to is None else Option(None, SIZE).parse("max", up_to)
+    if least > most:
+        raise InputError(f"{row.statistic.name} needs n of at least {least} here. Raise --max.")
+    smallest = unknown.row_at(least)
+    smallest.check()
+    memory.refuse_excess(
+        f"{row.statistic.name} on {smallest.cell}", memory.bytes_of_row(smallest), room
+    )
     most_n, most_m = row.cell.family.most_rows()
     most = int(min(most, most_n, math.inf if keeps_m else most_m * size.n / size.m))
     while most > least and memory.bytes_of_row(unknown.row_at(most)) > room:
@@ -94,7 +116,7 @@ def sample_size(row: Row, keeps_m: bool, most: int, room: float) -> SampleSize:
     return dataclasses.replace(unknown, start=start, least=least, most=most)
 
 
-def effect_size(row: Row, written: str) -> EffectSize:
+def effect_size(row: Row, written: str, up_to: float | None = None) -> EffectSize:
     """The search starts from the config's own value, unless that is no effect."""
     family = row.cell.family
     parameters = {key: key for key in family.settings() if family.effect(key)}
@@ -107,6 +129,14 @@ def effect_size(row: Row, written: str) -> EffectSize:
     effect = family.effect(parameters[key])
     assert effect
     start = effect.strength(family.settings()[parameters[key]]) or 1.0
-    most = 1e9 * max(start, 1) if math.isinf(effect.limit) else 1e3
-    least = 1e-9 * min(start, 1)
-    return EffectSize(key, row, min(start, most), least, most, parameters[key], effect)
+    most = _FARTHEST if math.isinf(effect.limit) else 1e3
+    if up_to is not None:
+        if key == parameters[key]:
+            values = Number(min(effect.null, effect.limit), max(effect.null, effect.limit), "()")
+            most = min(effect.strength(Option(None, values).parse("max", up_to)), most)
+        elif isinstance(family, KnownFamily):
+            at_most = family.with_divergence(
+                Option(None, POSITIVE).parse("max", up_to), row.cell.size.d
+            )
+            most = effect.strength(at_most.settings()[parameters[key]])
+    return EffectSize(key, row, min(start, most), 1 / _FARTHEST, most, parameters[key], effect)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 from hdpower.engine.chunk import Chunk, Progress
+from hdpower.errors import RunError
 
 Answer = tuple[Chunk, Progress | BaseException]
 
@@ -12,6 +13,17 @@ Answer = tuple[Chunk, Progress | BaseException]
 def seconds_for(chunk: Chunk, least: float) -> float:
     """How long a worker should spend on a chunk, to repay sending its data."""
     return least + chunk.rows[0].cell.family.shipped_bytes() / 3e7
+
+
+def repeated_deaths(chunk: Chunk | None) -> RunError:
+    where = ""
+    if chunk:
+        tests = ", ".join(dict.fromkeys(row.statistic.name for row in chunk.rows))
+        where = f", last with {tests} on {chunk.rows[0].cell}"
+    return RunError(
+        f"worker processes died too often{where}. "
+        "They may be out of memory (try fewer of them), or a plug-in may crash Python."
+    )
 
 
 class Workers(ABC):

@@ -133,7 +133,8 @@ class PluginFamily(_Adapter, Family):
         try:
             values = as_table(data, which).values
         except InputError as error:
-            raise PluginError(f"{self.name} returned bad data. {str(error).rstrip('.')}") from None
+            fault = str(error).partition(". ")[0].rstrip(".").replace("is missing", "is NaN")
+            raise PluginError(f"{self.name} returned bad data. {fault}") from None
         expected = rows, columns or values.shape[1]
         if values.shape != expected:
             raise PluginError(

@@ -174,7 +174,7 @@ def _panels(results: Results, rows: list[Row], keys: list[str], x: str) -> list[
     for layer in grouped(distinct, turn).values():
         settings = {key: layer[0].text(key) for key in keys if layer[0].text(key)}
         largest = max(layer, key=lambda row: row["n"])
-        if "m" not in (*keys, x) and largest["m"] != largest["n"]:
+        if "m" not in (*keys, x) and any(row["m"] != row["n"] for row in rows):
             settings["m/n"] = f"{largest['m'] / largest['n']:.2g}"
         curves = grouped(layer, lambda row: _test(results, row)).items()
         ordered = {test: sorted(curve, key=lambda row: row[x]) for test, curve in curves}

@@ -84,7 +84,7 @@ def _find(path: Path) -> list[Path]:
     is_empty = not any(path.iterdir())
     for folder, inner, files in os.walk(path):
         tables += [Path(folder, f"{kind}.csv") for kind in _MEASURED if f"{kind}.csv" in files]
-        begun += [folder] * bool({".store", "run.json", "solve.json"} & {*inner, *files})
+        begun += [folder] * bool({".store", "run.json"} & {*inner, *files})
         inner[:] = sorted(name for name in inner if not name.startswith("."))
     if tables:
         return tables
@@ -170,7 +170,7 @@ def _value(where: str, key: str, text: str) -> float:
 
 def _config(table: Path, kind: str) -> Mapping[str, Any]:
     """The config recorded beside a table, if there is one."""
-    names = ("solve.json", "run.json") if kind == "solve" else ("run.json",)
+    names = (f"{kind}.json", "run.json")
     for path in filter(Path.is_file, map(table.with_name, names)):
         try:
             record = json.loads(path.read_bytes())

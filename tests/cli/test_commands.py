@@ -85,12 +85,52 @@ def test_init_never_overwrites_an_edited_file(cli, folder):
     assert (folder / "gauss_mean.yaml").read_text() == "mine"
 
 
-def test_solve_keeps_the_record_of_a_run(cli, config, folder):
+def test_each_table_of_a_folder_keeps_its_record(cli, config, folder):
+    def records():
+        paths = (folder / "results/study").glob("*.json")
+        return {path.name: json.loads(path.read_text())["table"] for path in paths}
+
     cli("run", config(d=1, tests=["energy"]))
-    record = (folder / "results/study/run.json").read_text()
     assert "n for power 0.8" in cli("solve", "study.yaml", "--for", "n", "--jobs=1").stdout
-    assert (folder / "results/study/run.json").read_text() == record
-    assert pd.read_csv("results/study/solve.csv")["status"].item() == "reached"
+    assert records() == {"power.json": "power", "run.json": "solve"}
+    cli("run", "study.yaml")
+    assert records() == {"run.json": "power", "solve.json": "solve"}
+
+
+def test_answers_for_several_ratios_are_told_apart(cli, config):
+    name = config(d=1, m=[12, 36], tests=["energy"])
+    assert cli("solve", name, "--for=n", "--jobs=1").stdout.count("(m = ") == 1
+    printed = cli("table", "results").stdout
+    assert ("m/n = 1" in printed, "m/n = 3" in printed) == (True, True)
+
+
+def test_check_takes_a_config_whose_n_is_to_be_solved_for(cli, config):
+    assert "only `hdpower solve --for n`" in cli("check", config(), "--set=n=null").stdout
+
+
+@pytest.mark.parametrize(
+    ("changes", "caveat"),
+    [({"precision": 0.01}, "did not reach the precision"), ({"n": 3}, "only 20 arrangements")],
+)
+def test_what_a_table_cannot_show_is_said(cli, config, caplog, changes, caveat):
+    cli("run", config(**changes))
+    assert caveat in caplog.text
+
+
+def test_precision_alone_allows_enough_trials(config):
+    table = hdpower.run(config(precision=0.02, d=2), overrides=["trials=null"])
+    assert (table["power_high"] - table["power_low"]).max() <= 0.04
+
+
+def test_labels_stay_text_in_python(config):
+    labels = ["01", "=a", "1.10"]
+    tests = [{"statistic": "energy", "label": label} for label in labels]
+    assert hdpower.run(config(d=1, tests=tests))["label"].tolist() == labels
+
+
+def test_no_name_of_a_config_leads_out_of_the_folder(cli, config, folder):
+    cli("run", config("...yaml"))
+    assert (folder / "results/study/power.csv").exists()
 
 
 @pytest.mark.parametrize("command", [["run"], ["solve", "--for=shift"]])

@@ -113,7 +113,9 @@ def test_a_killed_worker_is_replaced(launch, study, expected, folder):
 
 def test_workers_are_not_replaced_for_ever(launch, study):
     fatal = "--set=alternative={family: unhurried, fatal: true}"
-    assert "worker processes died" in finished(launch("run", study, "--jobs=2", fatal), 1)
+    assert "died too often, last with energy, mmd on unhurried" in finished(
+        launch("run", study, "--jobs=1", fatal), 1
+    )
 
 
 def test_two_runs_share_a_folder(launch, study, expected, folder):
@@ -131,6 +133,19 @@ def test_a_store_that_cannot_grow_is_a_clear_error(launch, study, expected, fold
     run = launch("run", study, "--out=expected", "--set=trials=200", preexec_fn=small_files)
     assert "cannot write" in finished(run, 1)
     assert table_in(folder / "expected") == expected
+
+
+def test_a_study_goes_on_when_nobody_reads_its_output(launch, study, expected, folder):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert launch("run", study, stdout=writer, stderr=writer).wait() == 0
+    os.close(writer)
+    assert table_in(folder / "results") == expected
+
+
+def test_output_is_unicode_whatever_the_encoding(launch):
+    legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "p ≤ level" in launch("list", env=legacy, stdout=-1, encoding="utf-8").communicate()[0]
 
 
 @pytest.fixture
@@ -161,6 +176,12 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(
     workers[0].kill()
     finished(run)
     assert table_in(folder / "results") == expected
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        run = launch("run", study, "--scheduler", address, "--set=trials=9000")
+        wait_for_progress(folder)
+        run.send_signal(stop)
+        finished(run, 130)
 
     run = launch("run", study, "--scheduler", address, "--set=trials=9000")
     wait_for_progress(folder)

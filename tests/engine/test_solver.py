@@ -83,10 +83,34 @@ def test_a_curve_that_levels_off_below_the_target_is_unreachable():
 
 def test_an_unreachable_n_is_reported_with_the_best_power():
     shifts = {"family": "gaussian_mean", "shift": [0, 0.5]}
-    table = hdpower.solve(STUDY | {"alternative": shifts}, "n", max_n=40)
+    table = hdpower.solve(STUDY | {"alternative": shifts}, "n", max_=40)
     assert list(table["status"]) == ["unreachable"] * 2
     assert table["estimate"].isna().all()
     assert table["best_power"][0] < 0.15 < table["best_power"][1] < 0.5
+
+
+@pytest.mark.parametrize("sigma", [1e-15, 1e15])
+def test_an_effect_is_found_in_any_units(sigma):
+    study = STUDY | {"alternative": {"family": "gaussian_mean", "sigma": sigma}, "n": 20, "d": 1}
+    assert 0.85 < hdpower.solve(study, "shift")["estimate"].item() / sigma < 1.1
+
+
+@pytest.mark.parametrize(("key", "most"), [("shift", 0.4), ("kl", 0.08)])
+def test_an_effect_is_not_tried_beyond_its_maximum(key, most):
+    answer = hdpower.solve(STUDY | {"n": 20}, key, max_=most).iloc[0]
+    assert (answer.status, answer["shift"]) == ("unreachable", 0.4)
+
+
+def test_a_placeholder_n_may_be_beyond_a_pilot(tmp_path):
+    rows = np.random.default_rng(0).normal(size=100) + np.repeat([0, 1.5], 50)
+    np.save(tmp_path / "pilot.npy", np.column_stack([rows, np.repeat([0, 1], 50)]))
+    pilot = {"family": "pilot", "data": tmp_path / "pilot.npy", "group": 2}
+    assert hdpower.solve(STUDY | {"alternative": pilot, "n": 500, "d": 1})["estimate"].item() < 20
+
+
+def test_a_ratio_that_no_allowed_n_meets_is_refused():
+    with pytest.raises(hdpower.InputError, match="needs n of at least 10001"):
+        hdpower.solve(STUDY | {"n": 20000, "m": 2}, max_=100)
 
 
 def test_a_huge_effect_needs_only_enough_arrangements():

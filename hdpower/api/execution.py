@@ -1,6 +1,7 @@
 """Carry out the plans of some studies, on one set of workers, into their folders."""
 
 import contextlib
+import logging
 import os
 import shlex
 import sys
@@ -12,7 +13,7 @@ from typing import Any
 
 from hdpower.config.study import Study
 from hdpower.engine import memory
-from hdpower.engine.estimates import Finding
+from hdpower.engine.estimates import Finding, caveats
 from hdpower.engine.local import LocalWorkers
 from hdpower.engine.runner import Plan, PlanError, Runner
 from hdpower.engine.store import Store
@@ -23,6 +24,7 @@ from hdpower.files import writing
 from hdpower.options import Option, Whole
 
 Folder = str | os.PathLike[str]
+_log = logging.getLogger("hdpower")
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,13 @@ class Setup:
     scheduler: str | None = None
     progress: bool = False
     overrides: Sequence[str] = ()
+    isolate: bool = False
+    """Whether plug-ins get a process of their own even with one job."""
 
     def folder(self, study: Study) -> Path | None:
-        return None if self.out is None else Path(self.out) / study.name
+        if self.out == "":
+            raise InputError("out: the folder's name is empty. Write . for this folder.")
+        return None if self.out is None else Path(self.out).expanduser() / study.name
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Job:
     plans: Mapping[int, Plan[Finding]]
     extra: Mapping[str, Any] = field(default_factory=dict)
     """What its record holds beside the config."""
+    solved: frozenset[str] = frozenset()
+    """The columns of settings that hold an answer."""
 
 
 def open_workers(studies: Sequence[Study], setup: Setup) -> Workers:
@@ -57,7 +65,8 @@ def open_workers(studies: Sequence[Study], setup: Setup) -> Workers:
         return ClusterWorkers(setup.scheduler)
     jobs = _cores() if setup.jobs is None else Option(1, Whole(1, 1024)).parse("jobs", setup.jobs)
     rows = (row for study in studies for row in study.rows)
-    return LocalWorkers(jobs, any(r.cell.family.users_code or r.statistic.users_code for r in rows))
+    has_plugins = any(row.cell.family.users_code or row.statistic.users_code for row in rows)
+    return LocalWorkers(jobs, has_plugins and (jobs > 1 or setup.isolate))
 
 
 def _cores() -> int:
@@ -87,6 +96,13 @@ def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[t
                 raise RunError(_with_replay(error, job, setup.overrides)) from None
             except MemoryError:
                 raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
+            except OSError as error:  # The store words its own errors, so this is numba's cache.
+                raise RunError(
+                    f"cannot save the compiled loops: {error.strerror}. "
+                    "Free some space, or set NUMBA_CACHE_DIR to another folder."
+                ) from None
+        for caveat in caveats(job.study, findings):
+            _log.warning("%s: %s", job.study.name, caveat)
         table = tabulate(job.name, findings)
         if folder:
             write(folder, table, {**job.study.resolved, **job.extra})

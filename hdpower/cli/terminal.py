@@ -1,0 +1,86 @@
+"""The process around a command: its streams, its signals and its exit."""
+
+import contextlib
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+_RESUMABLE = ("run", "solve")
+
+
+def run(command: Callable[..., object]) -> None:
+    resumes = any(word in _RESUMABLE for word in sys.argv[1:2])
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: PTH123, SIM115
+        # Labels and formulas are Unicode, whatever the system's encoding for files.
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+        setattr(sys, name, _Unfailing(stream) if resumes else stream)
+    logging.getLogger("hdpower").addHandler(logging.StreamHandler(sys.stderr))
+    _stop_on_signals(" Finished trials are stored: repeat the command to resume." * resumes)
+    try:
+        command(prog_name="hdpower")
+    except SystemExit as stop:
+        if stop.code and resumes:
+            _exit_now(int(stop.code))
+        raise
+    finally:
+        gc.freeze()  # Collecting all that numba imported would only delay the exit.
+
+
+def _stop_on_signals(advice: str) -> None:
+    """Ctrl-C and SIGTERM end the process from a thread, since the main one may be deep in BLAS.
+
+    That is safe at any moment: files are replaced whole, and workers end with their parent.
+    """
+    import socket
+
+    listener, bell = socket.socketpair()
+    bell.setblocking(False)
+    signal.set_wakeup_fd(bell.detach())
+    stopping = threading.Lock()
+
+    def stop(*_: object) -> None:
+        if stopping.acquire(blocking=False):
+            with contextlib.suppress(OSError):
+                os.write(2, f"\nInterrupted.{advice}\n".encode())
+            os._exit(130)
+
+    def listen() -> None:
+        while listener.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
+            pass
+        stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    threading.Thread(target=listen, daemon=True).start()
+
+
+def _exit_now(status: int) -> NoReturn:
+    """A trial may still be running in its thread, and would crash a library that shuts down."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+class _Unfailing:
+    """A study goes on when nobody reads its progress any more."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
