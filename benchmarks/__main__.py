@@ -9,6 +9,7 @@ from benchmarks import comparison, costs, features
 
 SECTIONS = {
     "workloads": comparison.workloads,
+    "corners": comparison.corners,
     "shapes": comparison.shapes,
     "calls": comparison.calls,
     "cores": costs.cores,

@@ -1,5 +1,6 @@
 """hdpower beside the fastest alternatives, on one core."""
 
+import random
 import statistics
 
 import numpy as np
@@ -20,7 +21,7 @@ def _shape(statistic, n, m, d, permutations, effect, **test):
     return study | sizes | {"tests": [{"statistic": statistic, **test}]}
 
 
-SHAPES = {
+CORNERS = {
     "energy, 10 + 10, d 5, B 199": _shape("energy", 10, 10, 5, 199, 1),
     "energy, 37 + 61, d 1, B 9,999, power 1": _shape("energy", 37, 61, 1, 9999, 2),
     "energy, 250 + 250, d 20, B 199, power 1": _shape("energy", 250, 250, 20, 199, 1),
@@ -64,11 +65,36 @@ def workloads():
     yield "Geometric mean", "", "", "", _mean(in_python), _mean(as_command)
 
 
+def corners():
+    return _compared(CORNERS)
+
+
 def shapes():
+    """Drawn at random, each size evenly in its log, short of what takes the others minutes."""
+    rng, drawn = random.Random(0), {}
+
+    def between(low, high):
+        return round(low * (high / low) ** rng.random())
+
+    while len(drawn) < 24:
+        statistic = ("energy", "mmd", "dcor")[len(drawn) % 3]
+        n, d, count = between(10, 2000), between(1, 10**5), between(199, 9999)
+        m = n if statistic == "dcor" else rng.choice([n, max(10, between(n / 3, n))])
+        kernel, rule = rng.choice(["gaussian", "laplace"]), rng.choice(["median", "d^0", "d^0.25"])
+        test = {"kernel": kernel, "bandwidth": [rule]} if statistic == "mmd" else {}
+        effect = rng.choice([0, 0.9 if statistic == "dcor" else 3])
+        if n * n * (d + count * (10 if statistic == "dcor" else 1)) < 3e9:
+            name = f"{statistic}{f' ({kernel}, {rule})' * bool(test)}, {n:,} + {m:,}, d {d:,}"
+            name += f", B {count:,}, effect {effect}"
+            drawn[name] = _shape(statistic, n, m, d, count, effect, **test)
+    return _compared(drawn)
+
+
+def _compared(works):
     yield "Shape", "Fastest other", "Its ms", "hdpower ms", "Ratio"
     ratios = []
     with one_core():
-        for name, work in SHAPES.items():
+        for name, work in works.items():
             (peer, theirs), ours = _fastest(work), trial_seconds(work)
             ratios.append(theirs / ours)
             yield name, peer, f"{1e3 * theirs:.4g}", f"{1e3 * ours:.3g}", f"{ratios[-1]:.1f}"

@@ -1,5 +1,6 @@
 """What cores, start-up, size and the store cost."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -26,13 +27,17 @@ def cores():
         yield name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
 
 
+def _median(measure):
+    return statistics.median(measure()[0] for _ in range(9))
+
+
 def startup():
     yield "Command", "Seconds"
     bare = typical(lambda: subprocess.run([sys.executable, "-c", "import click"], check=True))
     yield '`python -c "import click"`', f"{bare:.3f}"
-    yield "`hdpower --help`", f"{typical(lambda: command('--help')):.3f}"
+    yield "`hdpower --help`", f"{_median(lambda: command('--help')):.3f}"
     tiny = ENERGY | {"trials": 20}
-    yield "a study of 20 trials, 2 jobs", f"{typical(lambda: run_command(tiny, 2)):.2f}"
+    yield "a study of 20 trials, 2 jobs", f"{_median(lambda: run_command(tiny, 2)):.2f}"
     for name in ("energy_d100", "dcor_d100"):
         with tempfile.TemporaryDirectory() as cache:
             cold, _ = run_command(WORKLOADS[name] | {"trials": 20}, env={"NUMBA_CACHE_DIR": cache})

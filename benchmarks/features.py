@@ -38,7 +38,7 @@ def _prepared(study):
     with study_folder(study) as folder, contextlib.chdir(folder):
         np.save("pilot.npy", np.random.default_rng(0).normal(size=(300, 768)))
         (folder / "plugin.py").write_text(PLUGIN)
-        hdpower.run(study | {"trials": 2, "n": 10})  # to compile
+        hdpower.run(study | {"trials": 2, "n": 20})  # to compile
         yield
 
 

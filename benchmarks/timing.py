@@ -18,6 +18,14 @@ WORKLOADS = {
     for path in sorted(Path(__file__).with_name("workloads").glob("*.yaml"))
 }
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 @contextlib.contextmanager
 def one_core():
@@ -65,19 +73,14 @@ def study_folder(study):
 
 
 def command(*arguments, folder=None, env=None):
-    """The seconds and the peak bytes of one hdpower command."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "hdpower", *arguments],
+    """The seconds of one hdpower command, and the peak bytes of its largest process."""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _WATCH, sys.executable, "-m", "hdpower", *arguments],
         cwd=folder,
         env=os.environ | (env or {}),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"hdpower {' '.join(arguments)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    seconds, peak = map(float, printed.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
 
 
 def run_command(study, jobs=1, env=None):

@@ -10,7 +10,8 @@ from hdpower.compiled.lanes import total
 from hdpower.compiled.simd import REGISTER_BYTES, aligned_zeros
 from hdpower.compiled.tiles import gather_tile, transposed_products
 
-_CACHE_BYTES = 32_000
+_RUN = 8  # strips of one matrix that share a sum across the lanes
+_BAND_BYTES = 4_000_000  # strips of the other that stay in the last cache meanwhile
 
 
 def as_strips(
@@ -73,17 +74,18 @@ def add_traces(
     """
     strips, count, lanes = offsets.shape[1:]
     size = a.shape[1] * lanes
-    run = max(1, min(8, _CACHE_BYTES // (size * a.itemsize) - 1))  # strips of a beside one of b
-    for first in range(0, strips, run):
-        for k in range(strips):
-            for p in range(len(picks)):
-                forward = (first * count + picks[p]) * lanes
-                inverse = ((strips + k) * count + picks[p]) * lanes
-                sums = _products(a, first * size, b, k * size, offsets, forward, inverse)
-                for i in range(first + 1, min(first + run, strips)):
-                    forward += count * lanes
-                    sums = sums + _products(a, i * size, b, k * size, offsets, forward, inverse)
-                traces[p] += total(sums)
+    band = max(1, _BAND_BYTES // (size * a.itemsize))
+    for start in range(0, strips, band):
+        for first in range(0, strips, _RUN):
+            for k in range(start, min(start + band, strips)):
+                for p in range(len(picks)):
+                    forward = (first * count + picks[p]) * lanes
+                    inverse = ((strips + k) * count + picks[p]) * lanes
+                    sums = _products(a, first * size, b, k * size, offsets, forward, inverse)
+                    for i in range(first + 1, min(first + _RUN, strips)):
+                        forward += count * lanes
+                        sums = sums + _products(a, i * size, b, k * size, offsets, forward, inverse)
+                    traces[p] += total(sums)
 
 
 @inlined

@@ -29,7 +29,7 @@ def _distance_sums(points: Floats) -> Floats:
 class MarginalDcov(OnColumnPairs, Combined):
     """The maximum or the sum of the unbiased dCov² of the covered pairs of columns.
 
-    Each pair costs n²/2 steps a permutation. The sum over all pairs equals `dcov` with the
+    Each pair costs n log n steps a permutation. The sum over all pairs equals `dcov` with the
     Manhattan metric, which is far cheaper. Reference: Zhu, Zhang, Yao and Shao (2020),
     "Distance-based and RKHS-based dependence metrics in high dimension".
     """
@@ -42,6 +42,8 @@ class MarginalDcov(OnColumnPairs, Combined):
         x, y = (centred(cloud.points) for cloud in sample.clouds)
         r, s = _distance_sums(x), _distance_sums(y)
         r_total, s_total, x_sd, y_sd = r.sum(axis=0), s.sum(axis=0), x.std(axis=0), y.std(axis=0)
+        x_rows, y_ranks = np.argsort(x.T), np.argsort(np.argsort(y.T))
+        x_sorted, y_values = np.sort(np.ascontiguousarray(x.T)), np.ascontiguousarray(y.T)
 
         def covariances(picks: Integers) -> Iterator[Floats]:
             orders = shuffles.orders[picks]
@@ -49,10 +51,13 @@ class MarginalDcov(OnColumnPairs, Combined):
                 xs, ys, rs, ss = map(
                     loops.as_panels, (x[:, of_x], y[:, of_y], r[:, of_x], s[:, of_y])
                 )
-                halves = loops.matched_distance_products(xs, ys, orders)
-                halves -= loops.matched_products(rs, ss, orders) / (n - 2)
+                # Σ |ab| = 2 Σ max(ab, 0) − Σ ab, and for centred columns Σ ab = n Σ x y.
+                others = n * loops.matched_products(xs, ys, orders)
+                others += loops.matched_products(rs, ss, orders) / (n - 2)
+                ranked = x_sorted[of_x], x_rows[of_x], y_values[of_y], y_ranks[of_y]
+                halves = 2 * loops.concordant_sums(*ranked, orders) - others[:, : len(of_x)]
                 constant = r_total[of_x] * s_total[of_y] / ((n - 1) * (n - 2))
-                yield (2 * halves[:, : len(of_x)] + constant) / (n * (n - 3))
+                yield (2 * halves + constant) / (n * (n - 3))
 
         sizes = ((8 * x_sd[of_x] * y_sd[of_y])[None] for of_x, of_y in self.column_pairs(sample))
         magnitude = reduced(self.combine, sizes)[0]
