@@ -26,6 +26,10 @@ CORNERS = {
     "energy, 37 + 61, d 1, B 9,999, power 1": _shape("energy", 37, 61, 1, 9999, 2),
     "energy, 250 + 250, d 20, B 199, power 1": _shape("energy", 250, 250, 20, 199, 1),
     "energy, 2,000 + 2,000, d 10, B 199": _shape("energy", 2000, 2000, 10, 199, 0.05),
+    "energy, 700 + 700, d 700, B 199, power 1": _shape("energy", 700, 700, 700, 199, 3),
+    "narrow mmd, 10 + 10, d 50, B 199": _shape(
+        "mmd", 10, 10, 50, 199, 1, kernel="gaussian", bandwidth=["d^0"]
+    ),
     "energy, 75 + 75, d 100,000, B 499": _shape("energy", 75, 75, 10**5, 499, 1),
     "narrow mmd, 151 + 49, d 300, B 999": _shape(
         "mmd", 151, 49, 300, 999, 1, kernel="gaussian", bandwidth=["d^0", "d^0.25"]
@@ -36,7 +40,7 @@ CORNERS = {
     "Laplace mmd, 45 + 45, d 20,000, B 199": _shape(
         "mmd", 45, 45, 20000, 199, 1, kernel="laplace", bandwidth=["median"]
     ),
-    "dcor, 13, d 3, B 499": _shape("dcor", 13, 13, 3, 499, 0.5),
+    "dcor, 10, d 1, B 199": _shape("dcor", 10, 10, 1, 199, 0.9),
     "dcor, 201, d 2, B 999, power 1": _shape("dcor", 201, 201, 2, 999, 0.7),
     "dcor, 60, d 5,000, B 4,999": _shape("dcor", 60, 60, 5000, 4999, 0.5),
     "dcor, 1,200, d 10, B 199, power 1": _shape("dcor", 1200, 1200, 10, 199, 0.5),

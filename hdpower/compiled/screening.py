@@ -7,6 +7,7 @@ import numpy as np
 
 from hdpower.arrays import AnyArray, Floats, Integers, Words
 from hdpower.compiled.elementary import decays
+from hdpower.compiled.exact import walk_down
 from hdpower.compiled.jit import inlined, jit
 from hdpower.compiled.quadratic import ROUNDING_32, split_forms
 from hdpower.compiled.stopping import WORTH_INTEGERS, batch_size
@@ -14,6 +15,7 @@ from hdpower.compiled.sums import add_row_sums, mean_and_norm
 from hdpower.compiled.trace import add_traces, fill_strips
 
 ACCEPTS, REJECTS, UNSETTLED = 0, 1, -1
+WALKED = 32
 Matrices = tuple[Floats, Floats, Floats, float, Floats]
 """For each trial: raised distances; a kernel's origin, rate (0 if none) and `less`; a tolerance."""
 
@@ -29,15 +31,16 @@ def screen_splits(
     u: AnyArray,
     whole_u: AnyArray,
     size: float,
-) -> Integers:
+    verdicts: Integers,
+) -> None:
     """`size` bounds the terms of a form of unit norm. The splits of trial t start at firsts[t]."""
-    verdicts = np.full(len(firsts), UNSETTLED)
     for t in range(len(firsts)):
+        if verdicts[t] != UNSETTLED:
+            continue
         values, mean, scale = _weights(matrices, t)
         if scale:
             form = values, mean, -scale, rows, words, u, whole_u, 2 * ROUNDING_32 * size
             verdicts[t] = _verdict(_quadratic, form, firsts[t], count, limit)
-    return verdicts
 
 
 @inlined
@@ -48,6 +51,62 @@ def _quadratic(form: Any, picks: Integers) -> tuple[Floats, float]:
     else:
         forms, error = split_forms(values, mean, scale, rows, words, picks, u, u)
     return forms, doubt + 2 * error
+
+
+@jit
+def screen_narrow_splits(
+    matrices: Matrices,
+    words: Words,
+    firsts: Integers,
+    count: int,
+    limit: int,
+    products: Floats,
+    verdicts: Integers,
+) -> None:
+    """Walk down the heaviest pairs. A pair with k rows in the first group has products[k]."""
+    raised, _, rates, _, tolerances = matrices
+    ends, ratios = np.empty((WALKED, 2), np.intp), np.empty(WALKED)
+    for t in range(len(firsts)):
+        places = _least(raised[t], WALKED + 1)
+        for k in range(WALKED):
+            i = int(0.5 + math.sqrt(2 * places[k] + 0.25))
+            ends[k, 0], ends[k, 1] = i, places[k] - i * (i - 1) // 2
+            ratios[k] = math.exp((raised[t, places[k]] - raised[t, places[k + 1]]) * rates[t])
+        form = words, ends, products, ratios, 2.0 * raised.shape[1], 2 * tolerances[t]
+        verdicts[t] = _verdict(_walk, form, firsts[t], count, limit)
+
+
+@jit
+def _least(values: Floats, count: int) -> Integers:
+    """The places of the smallest values, in order."""
+    places, bound = np.empty(count, np.intp), np.inf
+    for place in range(len(values)):
+        if values[place] < bound:
+            k = min(place, count - 1)
+            while k and values[places[k - 1]] > values[place]:
+                places[k], k = places[k - 1], k - 1
+            places[k] = place
+            bound = values[places[count - 1]] if place >= count - 1 else np.inf
+    return places
+
+
+@jit
+def _walk(form: Any, picks: Integers) -> tuple[Floats, float]:
+    """The sign of each margin, or 0 where it is in doubt."""
+    words, ends, products, ratios, rest, tolerance = form
+    changes = np.empty((len(picks), WALKED))
+    for k in range(WALKED):
+        i, j, observed = ends[k, 0], ends[k, 1], 0.0
+        for p in range(len(picks)):
+            first, second = np.int64(words[i >> 6, picks[p]]), np.int64(words[j >> 6, picks[p]])
+            product = products[(first >> (i & 63) & 1) + (second >> (j & 63) & 1)]
+            observed = observed if p else product
+            changes[p, k] = product - observed
+    margins, doubts = np.empty(len(picks)), np.empty(len(picks))
+    walk_down(changes, ratios, rest, tolerance, margins, doubts)
+    for p in range(len(picks)):
+        margins[p] = int(margins[p] > doubts[p]) - int(margins[p] < -doubts[p])
+    return margins, 0.0
 
 
 @jit

@@ -36,6 +36,14 @@ class Contrast:
         divisor = math.gcd(int(self.first), int(self.second))
         return self.first / divisor, self.second / divisor
 
+    @cached_property
+    def products(self) -> Floats:
+        """u_i u_j with 0, 1 or 2 rows in the first group, in units of its largest change."""
+        first, second = self.first, self.second
+        largest = max(first, -second) * (first - second)
+        products: Floats = np.array([second * second, first * second, first * first]) / largest
+        return products
+
     @staticmethod
     @lru_cache(maxsize=8)
     def of(n: int, m: int, biased: bool) -> "Contrast":
@@ -97,9 +105,7 @@ class QuadraticForm(Form):
 
     def _heavy(self, picks: Integers, terms: int) -> Margins | None:
         pairs = self.matrix.heaviest(terms)
-        first, second = self.contrast.first, self.contrast.second
-        products = np.array([second * second, first * second, first * first])
-        products /= max(first, -second) * (first - second)  # the largest change
+        products = self.contrast.products
 
         def coefficients() -> Floats:
             labels = self.splits.labels.take(picks, axis=0)

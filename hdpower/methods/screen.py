@@ -25,7 +25,7 @@ from hdpower.methods.shuffles import Pairings, Splits
 from hdpower.methods.trace import centring
 
 _MOST_ROWS = 600  # Beyond it the overhead is nothing, and an open verdict costs a second pass.
-_FEW_ROWS = 40  # Up to it a pass is so cheap that it is worth trying for a narrow kernel too.
+_FEW_ROWS = 40  # Up to it a trace is so cheap that it is worth trying for narrow kernels too.
 
 
 @dataclass(frozen=True)
@@ -44,22 +44,21 @@ def screen_splits(
     stack: Stack, semimetric: Semimetric, biased: bool, shuffles: ShuffleStack, limit: int
 ) -> Integers | None:
     """The verdicts of a quadratic form, or None where a screen does not pay."""
-    matrices, splits = _matrices(stack, semimetric), shuffles.sets[0]
+    splits, loops = shuffles.sets[0], compiled.screening
     assert isinstance(splits, Splits)
-    if matrices is None:
+    if (prepared := _matrices(stack, semimetric)) is None:
         return None
-    first, second = Contrast.of(splits.n, splits.m, biased).lowest_terms
-    return compiled.screening.screen_splits(
-        matrices,
-        stack.rows,
-        _joined([each.words for each in shuffles.sets], axis=1),
-        shuffles.firsts,
-        splits.count,
-        limit,
-        np.array((first, second), np.float32),
-        np.array((first, second), np.int16),
-        math.sqrt(2) * (splits.n * first**2 + splits.m * second**2),
-    )
+    (matrices, narrow), contrast = prepared, Contrast.of(splits.n, splits.m, biased)
+    words = _joined([each.words for each in shuffles.sets], axis=1)
+    rule = words, shuffles.firsts, splits.count, limit
+    verdicts = np.full(len(shuffles.which), loops.UNSETTLED)
+    if narrow and matrices[0].shape[1] > loops.WALKED:
+        loops.screen_narrow_splits(matrices, *rule, contrast.products, verdicts)
+    u = contrast.lowest_terms
+    size = math.sqrt(2) * (splits.n * u[0] ** 2 + splits.m * u[1] ** 2)
+    rounded = np.array(u, np.float32), np.array(u, np.int16)
+    loops.screen_splits(matrices, stack.rows, *rule, *rounded, size, verdicts)
+    return verdicts
 
 
 def screen_pairings(
@@ -72,11 +71,11 @@ def screen_pairings(
     """The verdicts of a trace form, or None where a screen does not pay."""
     (x, y), pairings = (_matrices(stack, semimetric) for stack in stacks), shuffles.sets[0]
     assert isinstance(pairings, Pairings)
-    if x is None or y is None:
+    if x is None or y is None or (x[1] and y[1] and pairings.n > _FEW_ROWS):
         return None
     return compiled.screening.screen_pairings(
-        x,
-        y,
+        x[0],
+        y[0],
         pairings.n,
         _joined([each.offsets(np.float32) for each in shuffles.sets], axis=2),
         shuffles.firsts,
@@ -91,13 +90,16 @@ def _joined(arrays: list[Any], axis: int) -> Any:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)
 
 
-def _matrices(stack: Stack, semimetric: Semimetric) -> "compiled.screening.Matrices | None":
+def _matrices(
+    stack: Stack, semimetric: Semimetric
+) -> "tuple[compiled.screening.Matrices, bool] | None":
+    """What the loops need of each trial's matrix, and whether its kernel is narrow."""
     if stack.rows > _MOST_ROWS:
         return None
     raw, exponent = stack.raw[semimetric.metric], semimetric.power / RAW_POWER[semimetric.metric]
     zeros = np.zeros(len(raw))
     if semimetric.bandwidth is None:
-        return _raised(raw, exponent), zeros, zeros, 0.0, zeros + TIE
+        return (_raised(raw, exponent), zeros, zeros, 0.0, zeros + TIE), False
     median = semimetric.bandwidth.median_metric(semimetric.metric)
     factor = semimetric.bandwidth.gamma(stack.d, semimetric.metric, lambda _: 1.0)
     gammas = factor * stack.medians(median) if median else factor + zeros
@@ -106,12 +108,9 @@ def _matrices(stack: Stack, semimetric: Semimetric) -> "compiled.screening.Matri
     rates, origins = gammas**-semimetric.power, _raised(stack.smallest(semimetric.metric), exponent)
     # Any of the equivalent formulas is right for all trials, so the first trial may choose.
     usual = rates[0] * stack.cloud(0).distances[semimetric.metric].typical ** exponent
-    if stack.rows > _FEW_ROWS and is_narrow(rates[0] * origins[0], usual):
-        return None
-    tolerances = TIE * (1 + rates * origins)
-    if is_wide(usual):
-        return _raised(raw, exponent), zeros, rates, 1.0, tolerances
-    return _raised(raw, exponent), origins, rates, 0.0, tolerances
+    tolerances, narrow = TIE * (1 + rates * origins), is_narrow(rates[0] * origins[0], usual)
+    origins, less = (zeros, 1.0) if is_wide(usual) else (origins, 0.0)
+    return (_raised(raw, exponent), origins, rates, less, tolerances), narrow
 
 
 def _raised(raw: Floats, exponent: float) -> Floats:

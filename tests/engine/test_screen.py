@@ -37,6 +37,7 @@ def variants(by_distance, by_kernel):
         ("gaussian_mean", {"n": 4, "m": 6, "d": 2}),
         ("gaussian_mean", {"n": 11, "m": 12, "d": 3}),
         ({"family": "student_mean", "df": 1}, {"n": 61, "m": 30, "d": 2}),
+        ({"family": "gaussian_mean", "shift": 5}, {"n": 50, "m": 23, "d": 300}),
         ("counts", {"n": 12, "d": 2}),
         ("gaussian_dependence", {"n": 5, "d": 2}),
         ("gaussian_dependence", {"n": 45, "d": 4}),
