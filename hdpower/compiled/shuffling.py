@@ -10,18 +10,18 @@ from hdpower.compiled.jit import jit
 def draw_splits(uniforms: Floats, n: int, m: int, first: int, words: Words) -> None:
     """Set the bits of n rows in splits from `first` on. The smaller group is drawn (Floyd)."""
     count, fewer = uniforms.shape
-    one, marks = np.uint64(1), np.empty(len(words), np.uint64)
-    for b in range(count):
-        marks[:] = 0
-        for k in range(fewer):
-            last = n + m - fewer + k
-            row = np.int64(uniforms[b, k] * (last + 1))
-            is_taken = np.int64(marks[np.uint64(row >> 6)] >> np.uint64(row & 63) & one)
-            row += is_taken * (last - row)
-            marks[np.uint64(row >> 6)] |= one << np.uint64(row & 63)
-        for word in range(len(words)):
-            flip = _low_bits(n + m - 64 * word if m < n else 0)
-            words[word, first + b] = marks[word] ^ flip
+    one = np.uint64(1)
+    for k in range(fewer):  # Splits take turns, so that no step waits for the one before.
+        last = n + m - fewer + k
+        for b in range(count):
+            split, row = np.uint64(first + b), np.int64(uniforms[b, k] * (last + 1))
+            word, bit = np.uint64(row >> 6), np.uint64(row & 63)
+            is_taken = words[word, split] >> bit & one
+            words[word, split] |= one << bit
+            words[np.uint64(last >> 6), split] |= is_taken << np.uint64(last & 63)
+    for word in range(len(words) if m < n else 0):
+        for b in range(first, first + count):
+            words[word, b] ^= _low_bits(n + m - 64 * word)
 
 
 @jit
