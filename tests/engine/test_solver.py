@@ -64,9 +64,10 @@ CURVES = {
 }
 
 
+@pytest.mark.parametrize("repeats", [60, pytest.param(250, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", CURVES)
-def test_the_interval_covers_the_root_of_a_known_curve(name):
-    curve, rng, repeats = CURVES[name], np.random.default_rng(0), 60
+def test_the_interval_covers_the_root_of_a_known_curve(name, repeats):
+    curve, rng = CURVES[name], np.random.default_rng(1)
     answers = [simulated(curve, rng) for _ in range(repeats)]
     assert max(abs(curve(answer["estimate"]) - 0.8) for answer in answers) < 0.03
     covered = sum(curve(a["estimate_low"]) <= 0.8 <= curve(a["estimate_high"]) for a in answers)
