@@ -1,7 +1,5 @@
 """Kernel tests and distance tests are one family, and none depends on how data is written down."""
 
-import importlib
-
 import definitions as define
 import numpy as np
 import pytest
@@ -94,16 +92,10 @@ def test_the_linear_kernel_compares_means_and_covariances():
     assert independence_test(x, y, "hsic", **options).statistic == close((covariance**2).sum())
 
 
-@pytest.fixture
-def dcor(monkeypatch):
-    """The dcor package, without the many seconds that it compiles for when imported."""
-    with monkeypatch.context() as patch:
-        patch.setattr("numba.config.DISABLE_JIT", 1)
-        return importlib.import_module("dcor")
-
-
 @pytest.mark.parametrize("exponent", [0.5, 1, 1.5])
-def test_values_agree_with_the_dcor_package(dcor, exponent):
+def test_values_agree_with_the_dcor_package(exponent):
+    import dcor  # Here, since it compiles for many seconds when imported.
+
     x, noise, z = (define.draw("normal", rows, 3, seed) for seed, rows in enumerate((37, 37, 22)))
     y = (x**2 + noise)[:, :2]
     for estimator, kind in ("biased", "v_statistic"), ("unbiased", "u_statistic"):
