@@ -19,9 +19,9 @@ def draw_splits(uniforms: Floats, n: int, m: int, first: int, words: Words) -> N
             is_taken = words[word, split] >> bit & one
             words[word, split] |= one << bit
             words[np.uint64(last >> 6), split] |= is_taken << np.uint64(last & 63)
-    for word in range(len(words) if m < n else 0):
+    for place in range(len(words) if m < n else 0):
         for b in range(first, first + count):
-            words[word, b] ^= _low_bits(n + m - 64 * word)
+            words[place, b] ^= _low_bits(n + m - 64 * place)
 
 
 @jit
