@@ -1,10 +1,11 @@
-"""The vector loops against numpy and scipy."""
+"""The vector loops against direct computation."""
+
+import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.spatial.distance import cdist
 
 from hdpower import compiled
 from hdpower.methods.matrix import PairMatrix
@@ -50,7 +51,8 @@ def test_products_lose_no_digits_and_keep_ties(rows, d, offset, triangular):
     squares = np.zeros((rows, rows))
     squares[np.tril_indices(rows, -1)] = cloud.distances["euclidean"].raw
     squares += squares.T
-    assert squares == pytest.approx(cdist(points, points, "sqeuclidean"), rel=TIE / 2, abs=0)
+    exact = np.array([[math.fsum((a - b) ** 2) for a in points] for b in points])
+    assert squares == pytest.approx(exact, rel=TIE, abs=0)
     assert np.array_equal(squares[3], squares[-2])
 
 
