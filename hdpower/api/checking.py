@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from hdpower.api.execution import refuse_oversized, refuse_shared_folders
 from hdpower.config.document import Config
-from hdpower.config.load import gives, load_study
+from hdpower.config.load import given_keys, load_study
 from hdpower.config.study import Cell, Study
 from hdpower.engine import memory
 from hdpower.families.family import DIVERGENCE_KEYS
@@ -16,7 +16,7 @@ _MOST_LINES = 200
 
 def check(configs: Sequence[Config], overrides: Sequence[str] = ()) -> str:
     """Validate configs, and give their grids, divergences, fairness and memory as text."""
-    open_n = [not gives(config, overrides, "n") for config in configs]
+    open_n = ["n" not in given_keys(config, overrides) for config in configs]
     studies = [
         load_study(each, overrides, any_n) for each, any_n in zip(configs, open_n, strict=True)
     ]

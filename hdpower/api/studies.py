@@ -1,6 +1,5 @@
 """Run a study, solve one, or replay one of its trials."""
 
-import dataclasses
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hdpower.api import execution
 from hdpower.api.execution import Folder, Job, Setup
 from hdpower.config.document import Config
-from hdpower.config.load import gives, load_study
+from hdpower.config.load import given_keys, load_study
 from hdpower.config.settings import SIZE
 from hdpower.config.study import Study
 from hdpower.engine import estimates, solver, unknowns
@@ -105,7 +104,7 @@ def solve_one(
         raise InputError(f"{study.path or 'config'}: solve needs `measure: power`.")
     level = max(row.level or 0 for row in study.rows)
     target = Option(None, Number(round(level + 0.01, 9), 0.999)).parse("power", power)
-    keeps_m = gives(config, setup.overrides, "m") and not gives(config, setup.overrides, "n")
+    keeps_m = given_keys(config, setup.overrides) & {"n", "m"} == {"m"}
     with execution.open_workers([study], setup) as workers:
         room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
         if not for_n:
@@ -146,17 +145,14 @@ def replay(
     """
     study = load_study(config, overrides, any_n=True)
     chosen = study.rows[Option(None, Whole(1, len(study.rows))).parse("row", row) - 1]
-    cell = chosen.cell
     for key, value in (at or {}).items():
         if key in ("n", "m"):
-            size = dataclasses.replace(cell.size, **{key: Option(None, SIZE).parse(key, value)})
-            cell = dataclasses.replace(cell, size=size)
-        elif cell.family.effect(key):
-            family = cell.family.with_value(key, Option(None, Number()).parse(key, value))
-            cell = dataclasses.replace(cell, family=family)
+            chosen = chosen.resized(**{key: Option(None, SIZE).parse(key, value)})
+        elif chosen.cell.family.effect(key):
+            chosen = chosen.with_value(key, Option(None, Number()).parse(key, value))
         else:
             raise InputError(f"{quote(key)} is not n, m or an effect. {suggest(key, 'nm')}")
-    trials = Trials((dataclasses.replace(chosen, cell=cell),))
+    trials = Trials((chosen,))
     number = Option(None, Whole(0, 2**60)).parse("trial", trial)
     try:
         ((_, (outcome,)),) = trials.run(range(number, number + 1))

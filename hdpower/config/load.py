@@ -65,9 +65,9 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool = Fals
     )
 
 
-def gives(config: Config, overrides: Sequence[str], key: str) -> bool:
-    """Whether the config itself has this top-level setting."""
-    return key in top_level(read_document(config, overrides))
+def given_keys(config: Config, overrides: Sequence[str]) -> set[str]:
+    """The top-level settings that the config itself has."""
+    return set(top_level(read_document(config, overrides)))
 
 
 def _single(document: Document, given: dict[str, Any]) -> dict[str, Any]:

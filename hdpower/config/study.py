@@ -64,6 +64,16 @@ class Row:
         reducible = self.cell.family.reducible and needs.rotation_invariant
         return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
 
+    def resized(self, **sizes: int) -> "Row":
+        """The same test at another n or m."""
+        size = dataclasses.replace(self.cell.size, **sizes)
+        return dataclasses.replace(self, cell=dataclasses.replace(self.cell, size=size))
+
+    def with_value(self, key: str, value: float) -> "Row":
+        """The same test with one parameter of its family changed."""
+        family = self.cell.family.with_value(key, value)
+        return dataclasses.replace(self, cell=dataclasses.replace(self.cell, family=family))
+
     def check(self, size: Size | None = None) -> None:
         """Raise an InputError if it cannot run at its own size, or else at the one given."""
         family, size = self.cell.family, size or self.cell.size

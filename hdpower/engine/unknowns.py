@@ -9,7 +9,7 @@ from hdpower.config.settings import SIZE
 from hdpower.config.study import Row
 from hdpower.engine import memory
 from hdpower.errors import InputError, quote, suggest
-from hdpower.families.family import DIVERGENCE_KEYS, Effect, KnownFamily, Size
+from hdpower.families.family import DIVERGENCE_KEYS, Effect, KnownFamily
 from hdpower.options import POSITIVE, Number, Option, plain
 
 _USUAL_MOST_N = 5000
@@ -60,8 +60,7 @@ class SampleSize(Unknown):
     def row_at(self, amount: float) -> Row:
         size, n = self.row.cell.size, int(amount)
         m = size.m if self.keeps_m else -(-n * size.m // size.n)
-        cell = dataclasses.replace(self.row.cell, size=Size(n, m, size.d))
-        return dataclasses.replace(self.row, cell=cell)
+        return self.row.resized(n=n, m=m)
 
     def value(self, amount: float) -> float:
         return int(amount)
@@ -82,8 +81,7 @@ class EffectSize(Unknown):
 
     def row_at(self, amount: float) -> Row:
         value = float(f"{self.effect.at(amount):.12g}")
-        family = self.row.cell.family.with_value(self.parameter, value)
-        return dataclasses.replace(self.row, cell=dataclasses.replace(self.row.cell, family=family))
+        return self.row.with_value(self.parameter, value)
 
     def value(self, amount: float) -> float:
         cell = self.row_at(amount).cell

@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.methods.distances import RAW_POWER
 from hdpower.methods.narrow import tolerance_at
 from hdpower.methods.sample import Cloud
 from hdpower.methods.semimetrics import Semimetric
 
-Raw = TypeVar("Raw", float, Floats)
 _FLOOR = -700.0  # Lower exponents underflow,
 _NARROW_FLOOR = -300.0  # and so do products of two, which matters where most are that low.
 
@@ -80,16 +77,13 @@ class PairMatrix:
         self.rows = cloud.rows
         self.distances = cloud.distances[semimetric.metric]
         self.gamma = semimetric.gamma(cloud)
-        self._exponent = semimetric.power / RAW_POWER[semimetric.metric]
+        self._raised = semimetric.raised
         self._rate = self.gamma**-semimetric.power if self.gamma else 0.0
         # The kernel is exp(−least) for the closest pair, and about exp(−usual) for others.
         self._least = self._usual = 0.0
         if self.gamma:
             self._least = self._rate * self._raised(self.distances.smallest)
             self._usual = self._rate * self._raised(self.distances.typical)
-
-    def _raised(self, raw: Raw) -> Raw:
-        return raw if self._exponent == 1 else raw**self._exponent
 
     @property
     def narrow(self) -> bool:

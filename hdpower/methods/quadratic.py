@@ -56,6 +56,11 @@ class Contrast:
         return np.where(labels, self.first, self.second)
 
 
+def size_of_terms(splits: Splits, first: float, second: float) -> float:
+    """Bounds the terms of two splits with ‖w‖ = 1, as Σ |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2 for each."""
+    return math.sqrt(2) * (splits.n * first**2 + splits.m * second**2)
+
+
 class QuadraticForm(Form):
     """`factor` times the energy distance under the matrix's semimetric."""
 
@@ -93,8 +98,7 @@ class QuadraticForm(Form):
         values, error = compiled.quadratic.quadratic_forms(
             weights.values, weights.mean, scale, self.matrix.rows, splits.words, picks, u, dtype
         )
-        # By Cauchy-Schwarz, Σ |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2 for each of the two splits.
-        size = math.sqrt(2) * (splits.n * contrast.first**2 + splits.m * contrast.second**2)
+        size = size_of_terms(splits, contrast.first, contrast.second)
         return values, 2 * error + size * (rounding(dtype) + self.tolerance * weights.level)
 
     def _change(self, pick: int) -> tuple[float, float]:

@@ -5,7 +5,6 @@ on a stack of trials, with twice its error bound. Whatever that leaves open, and
 such as ties or a zero median, goes through the full rule, so no verdict changes.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from hdpower import compiled
-from hdpower.arrays import Floats, Integers
-from hdpower.methods.distances import RAW_POWER
+from hdpower.arrays import Integers
 from hdpower.methods.matrix import is_narrow, is_wide
 from hdpower.methods.permutation import TIE
-from hdpower.methods.quadratic import Contrast
+from hdpower.methods.quadratic import Contrast, size_of_terms
 from hdpower.methods.sample import Stack
 from hdpower.methods.semimetrics import Semimetric
 from hdpower.methods.shuffles import Pairings, Splits
@@ -55,9 +53,8 @@ def screen_splits(
     if narrow and matrices[0].shape[1] > loops.WALKED:
         loops.screen_narrow_splits(matrices, *rule, contrast.products, verdicts)
     u = contrast.lowest_terms
-    size = math.sqrt(2) * (splits.n * u[0] ** 2 + splits.m * u[1] ** 2)
     rounded = np.array(u, np.float32), np.array(u, np.int16)
-    loops.screen_splits(matrices, stack.rows, *rule, *rounded, size, verdicts)
+    loops.screen_splits(matrices, stack.rows, *rule, *rounded, size_of_terms(splits, *u), verdicts)
     return verdicts
 
 
@@ -96,22 +93,18 @@ def _matrices(
     """What the loops need of each trial's matrix, and whether its kernel is narrow."""
     if stack.rows > _MOST_ROWS:
         return None
-    raw, exponent = stack.raw[semimetric.metric], semimetric.power / RAW_POWER[semimetric.metric]
+    raw, raised = stack.raw[semimetric.metric], semimetric.raised
     zeros = np.zeros(len(raw))
     if semimetric.bandwidth is None:
-        return (_raised(raw, exponent), zeros, zeros, 0.0, zeros + TIE), False
+        return (raised(raw), zeros, zeros, 0.0, zeros + TIE), False
     median = semimetric.bandwidth.median_metric(semimetric.metric)
     factor = semimetric.bandwidth.gamma(stack.d, semimetric.metric, lambda _: 1.0)
     gammas = factor * stack.medians(median) if median else factor + zeros
     if gammas.min() < 1e-50:
         return None
-    rates, origins = gammas**-semimetric.power, _raised(stack.smallest(semimetric.metric), exponent)
+    rates, origins = gammas**-semimetric.power, raised(stack.smallest(semimetric.metric))
     # Any of the equivalent formulas is right for all trials, so the first trial may choose.
-    usual = rates[0] * stack.cloud(0).distances[semimetric.metric].typical ** exponent
+    usual = rates[0] * raised(stack.cloud(0).distances[semimetric.metric].typical)
     tolerances, narrow = TIE * (1 + rates * origins), is_narrow(rates[0] * origins[0], usual)
     origins, less = (zeros, 1.0) if is_wide(usual) else (origins, 0.0)
-    return (_raised(raw, exponent), origins, rates, less, tolerances), narrow
-
-
-def _raised(raw: Floats, exponent: float) -> Floats:
-    return raw if exponent == 1 else raw**exponent
+    return (raised(raw), origins, rates, less, tolerances), narrow

@@ -8,10 +8,14 @@ pairwise distances and associated kernels".
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+from hdpower.arrays import Floats
 from hdpower.methods.bandwidths import Bandwidth
-from hdpower.methods.distances import Metric
+from hdpower.methods.distances import RAW_POWER, Metric
 from hdpower.methods.sample import Cloud
+
+Raw = TypeVar("Raw", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,11 @@ class Semimetric:
         """The distances that it and its bandwidth rule read."""
         median = self.bandwidth and self.bandwidth.median_metric(self.metric)
         return frozenset({self.metric, median or self.metric})
+
+    def raised(self, raw: Raw) -> Raw:
+        """r^power, from the raw values that `Distances` holds. It may be the same array."""
+        exponent = self.power / RAW_POWER[self.metric]
+        return raw if exponent == 1 else raw**exponent
 
     def gamma(self, cloud: Cloud) -> float | None:
         if self.bandwidth is None:

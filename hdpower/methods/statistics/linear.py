@@ -40,7 +40,7 @@ class SignedSum(Evidence):
     def __init__(self, blocks: Cloud, semimetric: Semimetric, swaps: Swaps) -> None:
         self.swaps = swaps
         raw = blocks.distances[semimetric.metric].raw.reshape(4, -1)
-        raised = raw ** (semimetric.power / RAW_POWER[semimetric.metric])
+        raised = semimetric.raised(raw)
         gamma = semimetric.gamma(blocks)
         if gamma is None:
             self.logs, terms, self.sizes = np.zeros(raw.shape[1]), -raised / 2, raised.sum(axis=0)
