@@ -1,5 +1,7 @@
-# Every target sets up .venv for itself. It needs only Python 3.11 or later, and make.
-PYTHON ?= python3
+# Every target sets up .venv for itself. It needs only Python 3.14 or later, and make.
+# The version in .python-version is used where it is installed, or else python3.
+PINNED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(PINNED) -c "" 2>/dev/null && echo $(PINNED) || echo python3)
 BIN := .venv/bin
 # Further arguments for `hdpower run`, as in: make figure1 ARGS="--set trials=200"
 ARGS ?=
