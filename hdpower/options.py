@@ -213,7 +213,7 @@ class Option:
             raise InputError(f"{key}: {error}", key) from None
 
 
-def option(default: T, kind: Callable[[Any], Any], meaning: str) -> T:
+def option[T](default: T, kind: Callable[[Any], Any], meaning: str) -> T:
     """Declare a dataclass field as a setting that users may give."""
     return dataclasses.field(default=default, metadata={"option": Option(default, kind, meaning)})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import Choice, Option, options_of, plain
@@ -13,7 +13,7 @@ Problem = Literal["two_sample", "independence"]
 
 
 @dataclass(frozen=True)
-class Entry(Generic[T]):
+class Entry[T]:
     """A name, its settings, and how to build the thing from their parsed values."""
 
     name: str

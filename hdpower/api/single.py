@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Floats
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Data, Sample, measure
 from hdpower.core.decimals import near_origin
 from hdpower.core.design import Design
@@ -99,16 +99,16 @@ def apply(
     if test.standardise and not widths:
         raise InputError("standardise needs the points, and there are only distances.")
     sample = Sample(1, design, tuple(_data(test, variable) for variable in variables))
-    chance = Chance.of(generator(seed), count)
-    verdict, gammas = test.verdict(sample, chance), test.gammas(sample, chance)
+    randomness = Randomness.of(generator(seed), count)
+    evaluation, gammas = test.evaluate(sample, randomness), test.gammas(sample, randomness)
     return TestResult(
-        statistic=verdict.statistic,
-        pvalue=verdict.pvalue,
-        permutations=verdict.permutations,
-        exact=verdict.exact,
+        statistic=evaluation.statistic,
+        pvalue=evaluation.pvalue,
+        permutations=evaluation.permutations,
+        exact=evaluation.exact,
         test={"statistic": test.name} | test.settings(),
         gamma=None if gammas is None else float(gammas[0]),
-        r2=verdict.extras.get("r2"),
+        r2=evaluation.extras.get("r2"),
     )
 
 
@@ -129,7 +129,7 @@ def _data(test: Test, variable: Variable) -> Data:
 def generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"rng: expected a whole number from 0 or a numpy Generator, got {quote(seed)}."
         ) from None

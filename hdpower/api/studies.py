@@ -30,7 +30,7 @@ def run(
     scheduler: str | None = None,
     overrides: Sequence[str] = (),
     progress: bool = False,
-) -> "DataFrame":
+) -> DataFrame:
     """Simulate a study, given as a path or a dict, and return its table.
 
     Power is the share of trials in which the permutation p-value is at most the level. With
@@ -83,7 +83,7 @@ def solve(
     scheduler: str | None = None,
     overrides: Sequence[str] = (),
     progress: bool = False,
-) -> "DataFrame":
+) -> DataFrame:
     """For each cell and test, find the n or the effect at which the power is `power`.
 
     `for_` is "n", a family's effect parameter, "kl" or "mi", and `max_` is the furthest value

@@ -142,7 +142,7 @@ def _split(words: tuple[str, ...]) -> tuple[list[str], dict[str, Any], dict[str,
 
 def _read(
     problem: str, paths: list[str], reading: Reading, for_y: Reading, paired: bool
-) -> list["Table"]:
+) -> list[Table]:
     from hdpower.files.read import read_tables
     from hdpower.files.table import Table
 
@@ -178,7 +178,7 @@ def _read(
     return [x, *others]
 
 
-def _shared_ids(x: "Table", y: "Table") -> tuple[str, ...]:
+def _shared_ids(x: Table, y: Table) -> tuple[str, ...]:
     shared = len(set(x.ids) & set(y.ids))
     if x.counted or y.counted or x.strata or x.clusters or 2 * shared <= len(x.ids):
         return ()
@@ -188,9 +188,7 @@ def _shared_ids(x: "Table", y: "Table") -> tuple[str, ...]:
     )
 
 
-def _json(
-    tables: Sequence["Table"], pairing: str, result: "TestResult", seed: int
-) -> Iterator[str]:
+def _json(tables: Sequence[Table], pairing: str, result: TestResult, seed: int) -> Iterator[str]:
     import json
 
     def finite(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -205,7 +203,7 @@ def _json(
 
 
 def _readable(
-    tables: Sequence["Table"], pairing: str, result: "TestResult", seed: int
+    tables: Sequence[Table], pairing: str, result: TestResult, seed: int
 ) -> Iterator[str]:
     def line(name: str, text: str) -> str:
         return f"{name + ':':<11} {text}"
@@ -236,7 +234,7 @@ def _readable(
     yield from (line("note", note) for note in result.notes)
 
 
-def _pairs(result: "TestResult") -> Iterator[str]:
+def _pairs(result: TestResult) -> Iterator[str]:
     rows = [["pair", "statistic", *["R²"] * (result.r2 is not None), "p-value", "Holm's p-value"]]
     for pair in result.pairwise:
         shares = [math.nan if pair.r2 is None else pair.r2] * (result.r2 is not None)

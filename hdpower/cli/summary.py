@@ -19,7 +19,7 @@ def summary(results: Results) -> str:
     if len(lines) > _MOST_LINES + 1:
         lines[_MOST_LINES:] = [[f"... and {len(lines) - _MOST_LINES:,} more"]]
     widths = [max(len(line[k]) for line in lines if len(line) > k) for k in range(len(lines[0]))]
-    text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    text = ["  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines]
     if results.kind == "power" and any(line.text("family") == "pilot" for line in results.lines):
         text.append(f"In brackets: {intervals(results, results.lines)}.")
     text += [f"Wrote {results.path}"] * bool(results.path)

@@ -29,12 +29,12 @@ _OPTIONS = {
 }
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use. Sums may be reordered, which every error bound allows for."""
     return cast(Function, _Loop(function, compiler.Compiler))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., object]](function: Function) -> Function:
     """A part of a loop. It is compiled into its caller, so that vectors stay in registers."""
     return cast(Function, _Loop(function, _Inliner))
 

@@ -32,7 +32,7 @@ class Columns(NamedTuple):
     """The Euclidean norm of the sums less their mean."""
 
     @staticmethod
-    def of(centred: Floats) -> "Columns":
+    def of(centred: Floats) -> Columns:
         columns, n = np.ascontiguousarray(centred.T), len(centred)
         rows = np.argsort(columns, axis=1)
         ranked = np.take_along_axis(columns, rows, axis=1)
@@ -53,7 +53,7 @@ class _Tree(NamedTuple):
     above_as_counts: AnyArray
 
     @staticmethod
-    def of(n: int) -> "_Tree":
+    def of(n: int) -> _Tree:
         levels = range(1, ((n - 1).bit_length() + 2) // 3 + 1)
         *starts, size = itertools.accumulate((-(-n // 8**k) * 8 for k in levels), initial=0)
         counts, sums = (aligned_zeros((size + 64,), kind) for kind in (np.float32, np.float64))

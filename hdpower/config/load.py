@@ -1,6 +1,5 @@
 """Expand a config into the rows of a study, and refuse any that cannot run."""
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -45,8 +44,8 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
     plan = _plan(document, given, families, statistics, swept, len(levels) * len(counts))
     rows: dict[Any, Row] = {}
     for section, tests in plan:
-        fitting = functools.cache(functools.partial(_fitting, document, tests, section))
-        if power and any(test.permutes for test, _ in fitting().values()):
+        fitting = _fitting(document, tests, section)
+        if power and any(test.permutes for test, _ in fitting.values()):
             _refuse_few_permutations(document, swept, "permutations" in given)
         has_n = "n" in swept or "n" in section.sizes
         if any_n is False and not has_n:
@@ -56,7 +55,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
             for point in points(document, section, swept, single["seed"]):
                 cell, of_cell = point.cell, (single["relabel"], point.rules, point.m_of_n)
                 cell_key = str(cell), cell.family.fingerprint(), section.label, point.rules
-                for test_key, (written, label) in fitting(**cell.family.test_defaults()).items():
+                for test_key, (written, label) in fitting.items():
                     own, test = cell.suited_to(written)
                     for level, count in itertools.product(levels, counts if test.permutes else [0]):
                         row = Row(own, test, level, count, section.label, label, *of_cell)
@@ -151,7 +150,7 @@ def _plan(
 
 
 def _fitting(
-    document: Document, tests: list[Section[Test]], family: Section[Family], **defaults: Any
+    document: Document, tests: list[Section[Test]], family: Section[Family]
 ) -> dict[Any, tuple[Test, str]]:
     """Each distinct test, with its label."""
     problem, distinct = family.problem, dict[Any, tuple[Test, str]]()
@@ -165,7 +164,7 @@ def _fitting(
                     f"Use {'dcor or hsic' if paired else 'mmd or energy'}, say.",
                     "statistic",
                 )
-        for statistic in statistics_of(document, test, defaults):
+        for statistic in statistics_of(document, test):
             key = statistic.name, repr(statistic.settings()), test.label
             distinct.setdefault(key, (statistic, test.label))
     return distinct

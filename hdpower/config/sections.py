@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from hdpower.config.document import NAME_KEYS, Document
 from hdpower.config.settings import SINGLE, SWEPT, combinations, sweep
 from hdpower.config.syntax import Where
 from hdpower.core.test import Test, refuse_unused
 from hdpower.errors import InputError, quote, suggest
-from hdpower.options import Option, Text, options_of, plain
+from hdpower.options import Option, Text, plain
 from hdpower.registry import Entry, Problem, Registry
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ _EXAMPLES = {"alternative": "alternative: gaussian_mean", "tests": "tests: [mmd,
 
 
 @dataclass(frozen=True)
-class Section(Generic[T]):
+class Section[T]:
     """One family or statistic as a config names it, with the values of each setting given."""
 
     where: Where
@@ -45,7 +45,7 @@ class Section(Generic[T]):
         return {name_key: self.entry.name} | self.sweeps | self.sizes | label
 
 
-def sections(
+def sections[T](
     document: Document, where: Where, value: Any, registry: Registry[T]
 ) -> Iterator[Section[T]]:
     """Read one entry or a list of them. An entry is a mapping, or just a name."""
@@ -64,7 +64,7 @@ def sections(
             yield from _named(document, place, given, name_key, registry)
 
 
-def _named(
+def _named[T](
     document: Document, where: Where, given: dict[str, Any], name_key: str, registry: Registry[T]
 ) -> Iterator[Section[T]]:
     is_family = name_key == "family"
@@ -100,13 +100,9 @@ def _unnamed(given: dict[str, Any], name_key: str) -> InputError:
     )
 
 
-def statistics_of(
-    document: Document, section: Section[Test], defaults: dict[str, Any]
-) -> list[Test]:
-    """The distinct tests of a section. `defaults` are for the options that it leaves unsaid."""
+def statistics_of(document: Document, section: Section[Test]) -> list[Test]:
+    """The distinct tests of a section."""
     with document.at(*section.where):
         built = [section.entry.build(**values) for values in combinations(section.sweeps)]
         refuse_unused(section.entry, section.sweeps, built)
-    unsaid = defaults.keys() & options_of(built[0]) - section.sweeps.keys()
-    built = [replace(test, **{key: defaults[key] for key in unsaid}) for test in built]
     return list({repr(statistic.settings()): statistic for statistic in built}.values())

@@ -34,7 +34,7 @@ class Cell:
     def design(self) -> Design:
         return self.family.design(self.size)
 
-    def suited_to(self, test: Test) -> tuple["Cell", Test]:
+    def suited_to(self, test: Test) -> tuple[Cell, Test]:
         """The two as they run together. How a pilot is drawn depends on the test."""
         if not isinstance(self.family, Resampled):
             return self, test
@@ -105,7 +105,7 @@ class Row:
         )
         return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
 
-    def resized(self, **sizes: int) -> "Row":
+    def resized(self, **sizes: int) -> Row:
         """The same test at another n or m."""
         size = dataclasses.replace(self.cell.size, **sizes)
         return dataclasses.replace(self, cell=dataclasses.replace(self.cell, size=size))
@@ -114,7 +114,7 @@ class Row:
         size = self.cell.size
         return self.m_of_n.count(n=n) if self.m_of_n else -(-n * size.m // size.n)
 
-    def with_value(self, key: str, value: float) -> "Row":
+    def with_value(self, key: str, value: float) -> Row:
         """The same test with one parameter of its family changed."""
         family = self.cell.family.with_value(key, value)
         return dataclasses.replace(self, cell=dataclasses.replace(self.cell, family=family))

@@ -52,7 +52,7 @@ def parse(text: str) -> tuple[Any, dict[Where, int]]:
         raise SyntaxFault(line, "holds a control character. Save it as plain UTF-8.") from None
     except RecursionError:
         raise SyntaxFault(1, f"nested more than {DEEPEST} levels deep.") from None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SyntaxFault(1, f"not valid YAML: an escape is out of range. {_BACKSLASH}") from None
     reader = _Reader()
     return (reader.value(root, ()) if root else None), reader.lines

@@ -145,7 +145,7 @@ def _deals(units: tuple[int, ...], sizes: list[int]) -> Iterator[tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Lineup:
+class ReferenceSet:
     """The arrangements of each trial: `labellings` to be judged, then the permuted ones.
 
     picks[t] are their numbers. The first labelling is the observed one.
@@ -161,7 +161,7 @@ class Lineup:
 
 
 @dataclass(frozen=True, eq=False)
-class Chance:
+class Randomness:
     """All that is random in the tests of a stack of trials, but for their data.
 
     Trial t has its own key keys[t], and takes its permutations from the set set_keys[sets[t]].
@@ -176,26 +176,30 @@ class Chance:
     permute: Callable[[Design, int, tuple[int, ...], bool], Arrangements] = permuted
 
     @staticmethod
-    def of(rng: np.random.Generator, permutations: int) -> "Chance":
+    def of(rng: np.random.Generator, permutations: int) -> Randomness:
         """That of a single test."""
         keys = rng.integers(2**64, size=2, dtype=np.uint64)
-        return Chance(permutations, keys[:1], (int(keys[1]),), np.zeros(1, np.intp))
+        return Randomness(permutations, keys[:1], (int(keys[1]),), np.zeros(1, np.intp))
 
     def rng(self, trial: int) -> np.random.Generator:
         """The same stream at each call, for a test that draws numbers of its own."""
         return np.random.default_rng(int(self.keys[trial]))
 
-    def lineup(self, design: Design, log_ratios: Floats | None, ordered: bool) -> Lineup:
+    def reference_set(
+        self, design: Design, log_ratios: Floats | None, ordered: bool
+    ) -> ReferenceSet:
         """Tests of the same data share it."""
-        if (design, ordered) not in self._lineups:
-            self._lineups[design, ordered] = self._lineup(design, log_ratios, ordered)
-        return self._lineups[design, ordered]
+        if (design, ordered) not in self._reference_sets:
+            self._reference_sets[design, ordered] = self._reference_set(design, log_ratios, ordered)
+        return self._reference_sets[design, ordered]
 
     @cached_property
-    def _lineups(self) -> dict[tuple[Design, bool], Lineup]:
+    def _reference_sets(self) -> dict[tuple[Design, bool], ReferenceSet]:
         return {}
 
-    def _lineup(self, design: Design, log_ratios: Floats | None, ordered: bool) -> Lineup:
+    def _reference_set(
+        self, design: Design, log_ratios: Floats | None, ordered: bool
+    ) -> ReferenceSet:
         arrangements = self.permute(design, self.permutations, self.set_keys, ordered)
         drawn, count = len(arrangements.orders), self.labellings
         each = (drawn - 1) // len(self.set_keys)
@@ -205,4 +209,4 @@ class Chance:
             assert log_ratios is not None
             picks[:, :count] = np.arange(drawn, drawn + count * len(picks)).reshape(-1, count)
             arrangements = _Joined(arrangements, relabelled(design, log_ratios, count, self.keys))
-        return Lineup(arrangements, picks, count)
+        return ReferenceSet(arrangements, picks, count)

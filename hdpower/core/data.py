@@ -38,7 +38,7 @@ class Needs:
         """Whether all of its metrics add over columns, and so ignore the origin."""
         return all(METRICS[name].additive for name in self.metrics & METRICS.keys())
 
-    def __or__(self, other: "Needs") -> "Needs":
+    def __or__(self, other: Needs) -> Needs:
         return Needs(
             self.metrics | other.metrics,
             self.points or other.points,
@@ -110,7 +110,7 @@ class Data:
         self._measure, self._distances = measure, dict[str, Distances]()
 
     @staticmethod
-    def of_distances(matrix: Floats) -> "Data":
+    def of_distances(matrix: Floats) -> Data:
         """One data set known only by its square matrix of distances, which serves as any metric."""
         distances = Distances(triangle(matrix)[None])
         return Data(len(matrix), 1, lambda _: distances)

@@ -34,7 +34,7 @@ class Design:
     """The unit of each row, unless each row is its own."""
 
     @staticmethod
-    def of_groups(sizes: Sequence[int], paired: bool = False, cluster_size: int = 1) -> "Design":
+    def of_groups(sizes: Sequence[int], paired: bool = False, cluster_size: int = 1) -> Design:
         """Groups of these numbers of units, one after the other, with each unit's rows together.
 
         If `paired`, the i-th units of all groups are one stratum.
@@ -42,7 +42,7 @@ class Design:
         return _regular(tuple(sizes), paired, cluster_size)
 
     @staticmethod
-    def of_pairing(rows: int) -> "Design":
+    def of_pairing(rows: int) -> Design:
         """Any row of X may go with any row of Y."""
         return _regular((rows,), False, 1)
 

@@ -5,18 +5,18 @@ from abc import abstractmethod
 import numpy as np
 
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.narrow import WALKS, Walk
-from hdpower.core.rule import Evidence, Margins
+from hdpower.core.rule import Margins, NullDistribution
 
 _WORTH_A_PASS = 24  # For fewer arrangements, exact comparisons are quicker than a pass in float64.
 
 
-class PairwiseForm(Evidence):
+class PairwiseForm(NullDistribution):
     """A first pass in float32 with a bounded error, then walks, float64 and exact comparisons."""
 
-    def __init__(self, lineup: Lineup, is_narrow: bool, tolerances: Floats) -> None:
-        super().__init__(lineup)
+    def __init__(self, reference_set: ReferenceSet, is_narrow: bool, tolerances: Floats) -> None:
+        super().__init__(reference_set)
         self.is_narrow, self.tolerances = is_narrow, tolerances
         self._walks: dict[int, Walk] = {}
 
@@ -39,7 +39,7 @@ class PairwiseForm(Evidence):
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         for number in range(len(WALKS) if self.is_narrow else 0):
             if unsure.any():
-                self.walk(number).resolve(self.lineup.picks, pivots, unsure, signs)
+                self.walk(number).resolve(self.reference_set.picks, pivots, unsure, signs)
         if unsure.any():
             unsure[self._is_constant()] = False
             self._by_margins(self._in_float64, pivots, unsure, signs, _WORTH_A_PASS)

@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Sample, square
 from hdpower.core.design import Design
 from hdpower.core.matrix import Matrix
 from hdpower.core.quadratic import QuadraticForm
-from hdpower.core.rule import TIE, Evidence
-from hdpower.core.test import PermutationTest, Test, Verdict
+from hdpower.core.rule import TIE, NullDistribution
+from hdpower.core.test import Evaluation, PermutationTest, Test
 from hdpower.core.trace import TraceForm
 
 _LARGEST_BATCH = 2048
 
 
 @dataclass(frozen=True)
-class DataSet:
+class Trial:
     """One trial of a sample. Variable 0 is the pooled rows, or X; variable 1 is Y."""
 
     sample: Sample
-    chance: Chance
+    randomness: Randomness
     trial: int
 
     @property
@@ -38,7 +38,7 @@ class DataSet:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return self.chance.rng(self.trial)
+        return self.randomness.rng(self.trial)
 
     def points(self, variable: int = 0) -> Floats:
         """Its rows, which other tests read too."""
@@ -52,8 +52,8 @@ class DataSet:
         return square(raw if found.power == 1 else np.sqrt(raw), data.rows)
 
 
-def data_sets(sample: Sample, chance: Chance) -> list[DataSet]:
-    return [DataSet(sample, chance, trial) for trial in range(sample.trials)]
+def trials_of(sample: Sample, randomness: Randomness) -> list[Trial]:
+    return [Trial(sample, randomness, trial) for trial in range(sample.trials)]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Pairwise(PermutationTest):
     """A multiple of the energy distance between groups, or of dCov², under a matrix of pairs."""
 
     @abstractmethod
-    def matrices(self, sample: Sample, chance: Chance) -> list[Matrix]:
+    def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
         """That of each variable, on its rows."""
 
     @abstractmethod
@@ -72,13 +72,16 @@ class Pairwise(PermutationTest):
     def biased(self) -> bool:
         return False
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
-        (first, *second), lineup = self.matrices(sample, chance), self.lineup(sample, chance)
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
+        (first, *second), reference_set = (
+            self.matrices(sample, randomness),
+            self.reference_set(sample, randomness),
+        )
         multiple = self.multiple(sample.design)
         if second:
-            return TraceForm.of(first, second[0], lineup, self.biased, multiple)
+            return TraceForm.of(first, second[0], reference_set, self.biased, multiple)
         of_units = first.between_units(sample.design, centroids=self.biased)
-        return QuadraticForm(of_units, lineup, self.biased, multiple or 1)
+        return QuadraticForm(of_units, reference_set, self.biased, multiple or 1)
 
     def fewest_units(self, design: Design) -> int:
         return 2 if self.biased or design.groups is not None else 4
@@ -89,11 +92,11 @@ class Similarity(Pairwise):
     """The unbiased MMD², or HSIC, of a matrix that is made once for each data set."""
 
     @abstractmethod
-    def similarities(self, data: DataSet, variable: int) -> Floats:
+    def similarities(self, data: Trial, variable: int) -> Floats:
         """Rows × rows weights, larger for rows that are more alike. The diagonal is ignored."""
 
-    def matrices(self, sample: Sample, chance: Chance) -> list[Matrix]:
-        each = data_sets(sample, chance)
+    def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
+        each = trials_of(sample, randomness)
         return [
             Matrix.of_similarities(self.similarities(data, variable) for data in each)
             for variable in range(len(sample.variables))
@@ -130,11 +133,11 @@ class Batched(PermutationTest):
     """Whether a data set's arrangements must all come in one batch."""
 
     @abstractmethod
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         """Do here whatever does not depend on the arrangement."""
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
-        lineup = self.lineup(sample, chance)
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
+        reference_set = self.reference_set(sample, randomness)
         view = (
             "row_orders"
             if sample.design.groups is None
@@ -142,28 +145,30 @@ class Batched(PermutationTest):
             if self.is_ordered
             else "labels"
         )
-        scorers = [self.scorer(data) for data in data_sets(sample, chance)]
+        scorers = [self.scorer(data) for data in trials_of(sample, randomness)]
         scores = _ScoresAtOnce if self.in_one_call else _Scores
-        return scores(scorers, getattr(lineup.arrangements, view), lineup)
+        return scores(scorers, getattr(reference_set.arrangements, view), reference_set)
 
 
-class _Scores(Evidence):
-    is_rough = False
+class _Scores(NullDistribution):
+    is_approximate = False
 
-    def __init__(self, scorers: list[Scorer], rows: Integers, lineup: Lineup) -> None:
-        super().__init__(lineup)
+    def __init__(self, scorers: list[Scorer], rows: Integers, reference_set: ReferenceSet) -> None:
+        super().__init__(reference_set)
         self.scorers, self.rows = scorers, rows
         self._observed: dict[int, float] = {}
 
     def statistic(self, trial: int) -> float:
         if trial not in self._observed:
-            self._values(trial, self.lineup.picks[trial, :1])
+            self._values(trial, self.reference_set.picks[trial, :1])
         return self._observed[trial]
 
     def _values(self, trial: int, picks: Integers) -> Floats:
         batches = (picks[at : at + _LARGEST_BATCH] for at in range(0, len(picks), _LARGEST_BATCH))
         values = np.concatenate([self.scorers[trial].values(self.rows[some]) for some in batches])
-        if picks[0] == self.lineup.picks[trial, 0]:  # A random statistic keeps its first value.
+        if (
+            picks[0] == self.reference_set.picks[trial, 0]
+        ):  # A random statistic keeps its first value.
             values[0] = self._observed.setdefault(trial, float(values[0]))
         return values
 
@@ -181,10 +186,10 @@ class _Scores(Evidence):
 
 
 class _ScoresAtOnce(_Scores):
-    def __init__(self, scorers: list[Scorer], rows: Integers, lineup: Lineup) -> None:
-        super().__init__(scorers, rows, lineup)
+    def __init__(self, scorers: list[Scorer], rows: Integers, reference_set: ReferenceSet) -> None:
+        super().__init__(scorers, rows, reference_set)
         self._table = np.empty((len(scorers), len(rows)))
-        for trial, picks in enumerate(lineup.picks):
+        for trial, picks in enumerate(reference_set.picks):
             self._table[trial, picks] = values = scorers[trial].values(rows[picks])
             self._observed[trial] = float(values[0])
 
@@ -200,14 +205,14 @@ class OwnPValue(Test):
     most_groups = 2.0
 
     @abstractmethod
-    def result(self, data: DataSet) -> tuple[float, float]:
+    def result(self, data: Trial) -> tuple[float, float]:
         """The statistic and the p-value."""
 
-    def verdict(self, sample: Sample, chance: Chance) -> Verdict:
-        return Verdict(*self.result(DataSet(sample, chance, 0)))
+    def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
+        return Evaluation(*self.result(Trial(sample, randomness, 0)))
 
-    def outcomes(self, sample: Sample, chance: Chance, level: float) -> Floats:
-        return np.array([self.result(data)[1] for data in data_sets(sample, chance)])
+    def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
+        return np.array([self.result(data)[1] for data in trials_of(sample, randomness)])
 
-    def statistics(self, sample: Sample, chance: Chance) -> list[float]:
-        return [self.result(data)[0] for data in data_sets(sample, chance)]
+    def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
+        return [self.result(data)[0] for data in trials_of(sample, randomness)]

@@ -30,7 +30,7 @@ class Weights:
     """The Euclidean norms of the values less their mean."""
 
     @staticmethod
-    def of(values: Floats, offsets: Floats, scales: Floats) -> "Weights":
+    def of(values: Floats, offsets: Floats, scales: Floats) -> Weights:
         return Weights(values, offsets, scales, *compiled.sums.means_and_norms(values))
 
     @property
@@ -62,7 +62,7 @@ class Matrix:
     rates: Floats | None = None
 
     @staticmethod
-    def of_similarities(matrices: Iterable[Floats]) -> "Matrix":
+    def of_similarities(matrices: Iterable[Floats]) -> Matrix:
         """The semimetric whose energy distance is twice the unbiased MMD² of square matrices."""
         raised = np.array([triangle(each) for each in matrices])
         raised *= -2
@@ -123,7 +123,7 @@ class Matrix:
         norms: Floats = np.hypot(weights.norms, math.sqrt(self.raised.shape[1]) * means)
         return norms
 
-    def between_units(self, design: Design, centroids: bool = False) -> "Matrix":
+    def between_units(self, design: Design, centroids: bool = False) -> Matrix:
         """The mean of ρ between the rows of each two clusters, which makes each cluster one unit.
 
         With `centroids`, half the mean within each of the two is taken off. That leaves the

@@ -30,7 +30,7 @@ class Monomial:
     powers: tuple[tuple[str, float], ...] = ()
 
     @classmethod
-    def read(cls, written: str, names: Sequence[str]) -> "Monomial | None":
+    def read(cls, written: str, names: Sequence[str]) -> Monomial | None:
         """None unless the text is such a product, in which each of `names` is at most once."""
         text = re.sub(r" ?([*^/()]) ?", r"\1", " ".join(written.lower().split()))
         text = text.replace("**", "^").replace("−", "-")
@@ -61,7 +61,7 @@ class Monomial:
     def names(self) -> set[str]:
         return {name for name, _ in self.powers}
 
-    def given(self, **values: float) -> "Monomial":
+    def given(self, **values: float) -> Monomial:
         """What is left once some names have values."""
         known = (values[name] ** power for name, power in self.powers if name in values)
         left = tuple((name, power) for name, power in self.powers if name not in values)

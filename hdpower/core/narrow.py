@@ -73,9 +73,9 @@ class Walk:
     def estimates(
         self, loop: Callable[..., None], trials: Integers, picks: Integers
     ) -> tuple[Floats, Floats]:
-        (weights, doubts), sums = self._first_pass, np.empty(picks.shape)
+        (weights, error_bounds), sums = self._first_pass, np.empty(picks.shape)
         loop(self.terms, weights, trials, np.ascontiguousarray(picks), sums)
-        return sums, doubts[trials]
+        return sums, error_bounds[trials]
 
     @cached_property
     def _ratios(self) -> Floats:

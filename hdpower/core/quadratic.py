@@ -16,7 +16,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.escalation import PairwiseForm
 from hdpower.core.matrix import Matrix
 from hdpower.core.narrow import Walk
@@ -37,9 +37,11 @@ def contrast(n: int, m: int, biased: bool) -> tuple[float, float, float]:
 class QuadraticForm(PairwiseForm):
     """`factor` times the mean energy distance between groups, under the matrix's semimetric."""
 
-    def __init__(self, matrix: Matrix, lineup: Lineup, biased: bool, factor: float = 1.0) -> None:
-        super().__init__(lineup, matrix.is_narrow, matrix.tolerances)
-        self.design = lineup.arrangements.design
+    def __init__(
+        self, matrix: Matrix, reference_set: ReferenceSet, biased: bool, factor: float = 1.0
+    ) -> None:
+        super().__init__(reference_set, matrix.is_narrow, matrix.tolerances)
+        self.design = reference_set.arrangements.design
         self.matrix, self.biased, self.factor = matrix, biased, factor
         self.sizes: tuple[int, ...] = self.design.sizes
         self.shares = 1 / (np.array(self.sizes) - (not biased))
@@ -90,7 +92,7 @@ class QuadraticForm(PairwiseForm):
             return self._visited(trials, picks) * scales[trials, None], self._terms * 2 * ties[
                 trials
             ]
-        words = self.lineup.arrangements.words
+        words = self.reference_set.arrangements.words
         stack = (
             weights.values,
             weights.means,
@@ -117,7 +119,9 @@ class QuadraticForm(PairwiseForm):
 
     def _visited(self, trials: Integers, picks: Integers) -> Floats:
         weights, sums = self.matrix.weights, np.zeros(picks.shape)
-        orders = self.lineup.arrangements.orders.take(np.concatenate(self.design.members), axis=1)
+        orders = self.reference_set.arrangements.orders.take(
+            np.concatenate(self.design.members), axis=1
+        )
         edges = np.append(0, np.cumsum(self.sizes))
         for trial, own, into in zip(trials, picks, sums, strict=True):
             centred = weights.values[trial] - weights.means[trial]
@@ -128,7 +132,11 @@ class QuadraticForm(PairwiseForm):
         return ~(self.matrix.weights.norms > 0)
 
     def _change(self, trial: int, pivot: int, pick: int) -> tuple[float, float]:
-        weights, labels, shares = self.matrix.weights, self.lineup.arrangements.labels, self.shares
+        weights, labels, shares = (
+            self.matrix.weights,
+            self.reference_set.arrangements.labels,
+            self.shares,
+        )
         change, size = compiled.exact.within_change(
             weights.values[trial], 0.0, labels[pivot], shares, labels[pick], shares
         )
@@ -136,6 +144,6 @@ class QuadraticForm(PairwiseForm):
 
     def _heaviest(self, count: int) -> Walk:
         i, j, logs = self.matrix.heaviest(count)
-        terms = self.lineup.arrangements.labels, i, j, self.shares / self.shares.max()
+        terms = self.reference_set.arrangements.labels, i, j, self.shares / self.shares.max()
         pairs = float(self.matrix.raised.shape[1])
         return Walk(compiled.walks.walk_groups, terms, logs, pairs, self.tolerances)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 
 TIE = 2.0**-44
 """Two values tie when they differ by at most this share of the terms that set them apart."""
@@ -22,14 +22,14 @@ Margins = tuple[Floats, Floats | float]
 """How far each arrangement's statistic lies above that of the first, and the doubt about that."""
 
 
-class Evidence(ABC):
-    """One statistic on a stack of data sets, under the arrangements of a lineup."""
+class NullDistribution(ABC):
+    """One statistic on a stack of data sets, under the arrangements of a reference set."""
 
-    is_rough = True
+    is_approximate = True
     """Whether estimates within the doubt of each other may differ. Otherwise they are ties."""
 
-    def __init__(self, lineup: Lineup) -> None:
-        self.lineup = lineup
+    def __init__(self, reference_set: ReferenceSet) -> None:
+        self.reference_set = reference_set
 
     @abstractmethod
     def statistic(self, trial: int) -> float:
@@ -48,7 +48,7 @@ class Evidence(ABC):
         """Compare each trial's unsure arrangements with its pivot, and set their signs.
 
         A sign is 1 where the statistic exceeds the pivot's and −1 where it is less. It stays 0 in
-        a tie. All three arrays refer to the columns of the lineup's picks.
+        a tie. All three arrays refer to the columns of the picks.
         """
         return
 
@@ -58,13 +58,13 @@ class Evidence(ABC):
 
     def reaching(self) -> Integers:
         """For each trial, how many permutations reach the observed value."""
-        picks = self.lineup.picks
-        values, doubts = self.estimates(np.arange(len(picks)), picks)
-        signs = _signs(values - values[:, :1], doubts[:, None])
+        picks = self.reference_set.picks
+        values, error_bounds = self.estimates(np.arange(len(picks)), picks)
+        signs = _signs(values - values[:, :1], error_bounds[:, None])
         unsure = signs == 0
         unsure[:, 0] = False
         self.resolve(np.zeros(len(picks), np.intp), unsure, signs)
-        counts: Integers = (signs[:, self.lineup.labellings :] >= 0).sum(axis=1)
+        counts: Integers = (signs[:, self.reference_set.labellings :] >= 0).sum(axis=1)
         return counts
 
     def rejections(self, limit: int) -> Integers:
@@ -72,19 +72,19 @@ class Evidence(ABC):
 
         They are those above the critical value, which is the permutations' (limit + 1)-th largest.
         """
-        lineup = self.lineup
-        (trials, width), judged = lineup.picks.shape, lineup.labellings
+        reference_set = self.reference_set
+        (trials, width), judged = reference_set.picks.shape, reference_set.labellings
         rejected, rooms = np.zeros(trials, np.intp), np.full(trials, limit)
         if limit < 0:
             return rejected
-        hopeful, values, doubts = _estimates(self, limit)
-        rank = lineup.permutations - 1 - limit
+        hopeful, values, error_bounds = _estimates(self, limit)
+        rank = reference_set.permutations - 1 - limit
         gaps = values - np.partition(values[:, judged:], rank)[:, rank, None]
-        signs = _signs(gaps[:, :judged], doubts[:, None])
+        signs = _signs(gaps[:, :judged], error_bounds[:, None])
         rejected[hopeful] = (signs > 0).sum(axis=1)
-        if self.is_rough and not signs.all():
+        if self.is_approximate and not signs.all():
             # A labelling within doubt of the critical value is decided by those within twice that.
-            near = _signs(gaps[:, judged:], 2 * doubts[:, None])
+            near = _signs(gaps[:, judged:], 2 * error_bounds[:, None])
             undecided = np.zeros((trials, width), bool)
             undecided[hopeful] = np.hstack([signs, near]) == 0
             rooms[hopeful] -= (near > 0).sum(axis=1)
@@ -92,8 +92,8 @@ class Evidence(ABC):
         return rejected
 
     def _in_float64(self, trial: int, picks: Integers) -> Margins:
-        (values,), (doubt,) = self.estimates(np.array([trial]), picks[None], np.float64)
-        return values - values[0], doubt
+        (values,), (error_bound,) = self.estimates(np.array([trial]), picks[None], np.float64)
+        return values - values[0], error_bound
 
     def _by_margins(
         self,
@@ -106,12 +106,14 @@ class Evidence(ABC):
         """Resolve what `margins` can, in the trials with at least that many unsure."""
         for trial in np.flatnonzero(unsure.sum(axis=1) >= least).tolist():
             columns = np.append(pivots[trial], np.flatnonzero(unsure[trial]))
-            found = _signs(*margins(trial, self.lineup.picks[trial, columns]))
+            found = _signs(*margins(trial, self.reference_set.picks[trial, columns]))
             signs[trial, columns], unsure[trial, columns[1:]] = found, found[1:] == 0
 
 
-def _signs(margins: Floats, doubts: Floats | float) -> Integers:
-    signs: Integers = (margins > doubts).view(np.int8) - (margins < -doubts).view(np.int8)
+def _signs(margins: Floats, error_bounds: Floats | float) -> Integers:
+    signs: Integers = (margins > error_bounds).view(np.int8) - (margins < -error_bounds).view(
+        np.int8
+    )
     return signs
 
 
@@ -127,25 +129,33 @@ def rejection_limit(level: float, count: int) -> int:
     return limit
 
 
-def _estimates(evidence: Evidence, limit: int) -> tuple[Integers, Floats, Floats]:
+def _estimates(null_distribution: NullDistribution, limit: int) -> tuple[Integers, Floats, Floats]:
     """The trials that may still reject, with their estimates and doubts. Others stop early."""
-    lineup = evidence.lineup
-    hopeful, count = np.arange(len(lineup.picks)), lineup.permutations
+    reference_set = null_distribution.reference_set
+    hopeful, count = np.arange(len(reference_set.picks)), reference_set.permutations
     # Among many labellings one nearly always comes close, so there is nothing to save.
-    done = count if lineup.labellings > 1 else _enough(limit, 0, 0, count)
-    values, doubts = evidence.estimates(hopeful, lineup.picks[:, : lineup.labellings + done])
+    done = count if reference_set.labellings > 1 else _enough(limit, 0, 0, count)
+    values, error_bounds = null_distribution.estimates(
+        hopeful, reference_set.picks[:, : reference_set.labellings + done]
+    )
     while done < count:
-        observed, others, slack = values[:, :1], values[:, 1:], doubts[:, None]
-        reaches = others > observed + slack if evidence.is_rough else others >= observed - slack
+        observed, others, slack = values[:, :1], values[:, 1:], error_bounds[:, None]
+        reaches = (
+            others > observed + slack
+            if null_distribution.is_approximate
+            else others >= observed - slack
+        )
         reached = reaches.sum(axis=1)
         stays = reached <= limit
-        hopeful, values, doubts = hopeful[stays], values[stays], doubts[stays]
+        hopeful, values, error_bounds = hopeful[stays], values[stays], error_bounds[stays]
         if not len(hopeful):
-            return hopeful, np.empty((0, 1 + count)), doubts
+            return hopeful, np.empty((0, 1 + count)), error_bounds
         start, done = done, _enough(limit, done, int(reached[stays].max()), count)
-        more, wider = evidence.estimates(hopeful, lineup.picks[hopeful, 1 + start : 1 + done])
-        values, doubts = np.hstack([values, more]), np.maximum(doubts, wider)
-    return hopeful, values, doubts
+        more, wider = null_distribution.estimates(
+            hopeful, reference_set.picks[hopeful, 1 + start : 1 + done]
+        )
+        values, error_bounds = np.hstack([values, more]), np.maximum(error_bounds, wider)
+    return hopeful, values, error_bounds
 
 
 def _enough(limit: int, done: int, reached: int, count: int) -> int:
@@ -154,20 +164,20 @@ def _enough(limit: int, done: int, reached: int, count: int) -> int:
     return count if enough > 0.8 * count else enough
 
 
-def _bisect(evidence: Evidence, undecided: Bools, rooms: Integers) -> Integers:
+def _bisect(null_distribution: NullDistribution, undecided: Bools, rooms: Integers) -> Integers:
     """Count the undecided labellings that at most `rooms` undecided permutations reach.
 
     One labelling is compared exactly with all others. If it rejects, so do those that reach it.
     If not, nor do those that it reaches. Either way only one side of it is left to decide.
     """
-    judged, trials = evidence.lineup.labellings, np.arange(len(rooms))
+    judged, trials = null_distribution.reference_set.labellings, np.arange(len(rooms))
     rejected = np.zeros(len(rooms), np.intp)
     while (busy := undecided[:, :judged].any(axis=1)).any():
         undecided &= np.reshape(busy, (-1, 1))
         pivots, unsure = undecided.argmax(axis=1), undecided.copy()
         unsure[trials, pivots] = False
         signs = np.zeros(undecided.shape, np.int8)
-        evidence.resolve(pivots, unsure, signs)
+        null_distribution.resolve(pivots, unsure, signs)
         reaches = undecided & (signs >= 0)
         reached = reaches[:, judged:].sum(axis=1)
         rejects = reached <= rooms

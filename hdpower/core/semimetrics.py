@@ -44,7 +44,7 @@ class Semimetric:
     bandwidth: Bandwidth | None = None
 
     @staticmethod
-    def named(name: str, exponent: float, bandwidth: Bandwidth, metric: str = "") -> "Semimetric":
+    def named(name: str, exponent: float, bandwidth: Bandwidth, metric: str = "") -> Semimetric:
         """That of a metric's or a kernel's name. A kernel may be given another `metric`."""
         if name == "distance" or name not in KERNELS:
             return Semimetric(KERNELS[name].metric if name in KERNELS else name, exponent)

@@ -8,7 +8,7 @@ from typing import Any
 
 from hdpower.arrays import Floats
 from hdpower.core import rule
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
 from hdpower.errors import InputError
@@ -17,7 +17,7 @@ from hdpower.registry import Entry, Registry
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Evaluation:
     """What a test makes of one data set."""
 
     statistic: float
@@ -53,15 +53,15 @@ class Test(ABC):
         """What it reads of the data."""
 
     @abstractmethod
-    def verdict(self, sample: Sample, chance: Chance) -> Verdict:
+    def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
         """The full result, for a sample of one trial."""
 
     @abstractmethod
-    def outcomes(self, sample: Sample, chance: Chance, level: float) -> Floats:
+    def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
         """For each trial, the share of its labellings that reject or else, its own p-value."""
 
     @abstractmethod
-    def statistics(self, sample: Sample, chance: Chance) -> list[float]:
+    def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
         """The observed value in each trial."""
 
     def fewest_units(self, design: Design) -> int:
@@ -76,7 +76,7 @@ class Test(ABC):
         """The memory that one arrangement takes."""
         return 20 * (design.rows + 16) if design.groups is None else 7 * design.size + 40
 
-    def gammas(self, sample: Sample, chance: Chance) -> Floats | None:
+    def gammas(self, sample: Sample, randomness: Randomness) -> Floats | None:
         """The bandwidth in use in each trial, if it has one."""
         return None
 
@@ -124,26 +124,29 @@ class PermutationTest(Test):
     permutes = True
 
     @abstractmethod
-    def evidence(self, sample: Sample, chance: Chance) -> rule.Evidence:
-        """The statistic under the arrangements of `lineup(sample, chance)`."""
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> rule.NullDistribution:
+        """The statistic under the arrangements of its reference set."""
 
-    def lineup(self, sample: Sample, chance: Chance) -> Lineup:
-        return chance.lineup(sample.design, sample.log_ratios, self.is_ordered)
+    def reference_set(self, sample: Sample, randomness: Randomness) -> ReferenceSet:
+        return randomness.reference_set(sample.design, sample.log_ratios, self.is_ordered)
 
-    def verdict(self, sample: Sample, chance: Chance) -> Verdict:
-        evidence = self.evidence(sample, chance)
-        count, statistic = evidence.lineup.permutations, evidence.statistic(0)
-        pvalue = (1 + int(evidence.reaching()[0])) / (1 + count)
+    def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
+        null_distribution = self.null_distribution(sample, randomness)
+        count, statistic = (
+            null_distribution.reference_set.permutations,
+            null_distribution.statistic(0),
+        )
+        pvalue = (1 + int(null_distribution.reaching()[0])) / (1 + count)
         exact = count + 1 == self.arrangements(sample.design)
-        return Verdict(statistic, pvalue, count, exact, evidence.extras(0))
+        return Evaluation(statistic, pvalue, count, exact, null_distribution.extras(0))
 
-    def outcomes(self, sample: Sample, chance: Chance, level: float) -> Floats:
-        evidence = self.evidence(sample, chance)
-        limit = rule.rejection_limit(level, evidence.lineup.permutations)
-        return evidence.rejections(limit) / evidence.lineup.labellings
+    def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
+        null_distribution = self.null_distribution(sample, randomness)
+        limit = rule.rejection_limit(level, null_distribution.reference_set.permutations)
+        return null_distribution.rejections(limit) / null_distribution.reference_set.labellings
 
-    def statistics(self, sample: Sample, chance: Chance) -> list[float]:
-        return list(map(self.evidence(sample, chance).statistic, range(sample.trials)))
+    def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
+        return list(map(self.null_distribution(sample, randomness).statistic, range(sample.trials)))
 
 
 TESTS: Registry[Test] = Registry()

@@ -16,7 +16,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import AnyArray, Bools, Floats, Integers
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.escalation import PairwiseForm
 from hdpower.core.matrix import Matrix
 from hdpower.core.narrow import Walk, heaviest
@@ -81,14 +81,18 @@ class Side:
 class TraceForm(PairwiseForm):
     """`factor` times dCov² under the sides' semimetrics, or dCor² where `factor` is None."""
 
-    def __init__(self, x: Side, y: Side, lineup: Lineup, factor: float | None = 1.0) -> None:
+    def __init__(
+        self, x: Side, y: Side, reference_set: ReferenceSet, factor: float | None = 1.0
+    ) -> None:
         is_narrow = x.matrix.is_narrow and y.matrix.is_narrow
-        super().__init__(lineup, is_narrow, x.matrix.tolerances + y.matrix.tolerances)
+        super().__init__(reference_set, is_narrow, x.matrix.tolerances + y.matrix.tolerances)
         self.x, self.y, self.factor = x, y, factor
 
     @staticmethod
-    def of(x: Matrix, y: Matrix, lineup: Lineup, biased: bool, factor: float | None) -> "TraceForm":
-        return TraceForm(Side(x, biased, 1), Side(y, biased, -1), lineup, factor)
+    def of(
+        x: Matrix, y: Matrix, reference_set: ReferenceSet, biased: bool, factor: float | None
+    ) -> TraceForm:
+        return TraceForm(Side(x, biased, 1), Side(y, biased, -1), reference_set, factor)
 
     def statistic(self, trial: int) -> float:
         x, y = self.x, self.y
@@ -112,7 +116,7 @@ class TraceForm(PairwiseForm):
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
         x, y, values = self.x, self.y, np.zeros(picks.shape)
-        offsets, picks = self.lineup.arrangements.offsets(dtype), np.ascontiguousarray(picks)
+        offsets, picks = self.reference_set.arrangements.offsets(dtype), np.ascontiguousarray(picks)
         compiled.trace.add_traces(x.strips(dtype), y.strips(dtype), trials, offsets, picks, values)
         # Cauchy and Schwarz bound the terms of each pairing, and the size that `_change` gives.
         ties = 32 * self.tolerances * (x.matrix.weights.levels + y.matrix.weights.levels)
@@ -124,7 +128,7 @@ class TraceForm(PairwiseForm):
 
     def _change(self, trial: int, pivot: int, pick: int) -> tuple[float, float]:
         a, b = self.x.matrix.weights, self.y.matrix.weights
-        (origins, sums), orders = self.x.origins, self.lineup.arrangements.row_orders
+        (origins, sums), orders = self.x.origins, self.reference_set.arrangements.row_orders
         change, size = compiled.exact.trace_change(
             a.values[trial],
             origins[trial],
@@ -147,7 +151,11 @@ class TraceForm(PairwiseForm):
         ends = [end[trials, e] for end in x_ends] + [
             np.where(counts, end[trials, f], -1) for end in y_ends
         ]
-        terms = self.lineup.arrangements.row_orders, np.array(ends), np.array([0, -c / 2, 1 - c])
+        terms = (
+            self.reference_set.arrangements.row_orders,
+            np.array(ends),
+            np.array([0, -c / 2, 1 - c]),
+        )
         products = float(self.x.matrix.raised.shape[1]) ** 2
         return Walk(compiled.walks.walk_pairings, terms, logs, products, self.tolerances)
 

@@ -48,4 +48,4 @@ def compute(chunk: Chunk, seconds: float) -> Progress:
         while 2 * stack <= min(quick, trials.at_once):
             stack *= 2
     joined = map(np.concatenate, outcomes)
-    return Progress(done, tuple(map(packed, joined, map(bits_of, chunk.rows))))
+    return Progress(done, tuple(map(packed, joined, map(bits_of, chunk.rows), strict=False)))

@@ -36,7 +36,7 @@ class Tally:
     worth: float
 
     @staticmethod
-    def of(shares: AnyArray) -> "Tally":
+    def of(shares: AnyArray) -> Tally:
         """The tally of trials whose outcomes are true or false, or else shares from 0 to 1.
 
         >>> Tally.of(np.array([True, False, True]))

@@ -62,7 +62,7 @@ class Process:
             while isinstance(answer := pickle.load(self._answers), _Notice):
                 logging.getLogger(compiled.__name__).info(answer.text)
             return answer
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.close()
             raise WorkerDied(f"exit status {self._child.returncode}") from None
 

@@ -67,7 +67,7 @@ class _Task:
     chunk: Chunk
     wanted: tuple[_Wanted, ...]
 
-    def part(self, start: int, stop: int) -> "_Task":
+    def part(self, start: int, stop: int) -> _Task:
         return _Task(dataclasses.replace(self.chunk, start=start, stop=stop), self.wanted)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.config.study import Row, View
-from hdpower.core.arrangements import Chance, permuted
+from hdpower.core.arrangements import Randomness, permuted
 from hdpower.core.data import Needs, Sample, measure
 from hdpower.engine.seeds import digest, keys, spawnable_stream, stream
 from hdpower.errors import RunError
@@ -42,12 +42,15 @@ class Trials:
     def run(self, trials: range) -> Iterator[tuple[int, Floats]]:
         """Each row's place, and its outcome in each trial."""
         for view, places in self.places.items():
-            place, chance = places[0], functools.cache(functools.partial(self._chance, trials))
+            place, randomness = (
+                places[0],
+                functools.cache(functools.partial(self._randomness, trials)),
+            )
             try:
                 sample = self._sample(*view, trials)
                 for place in places:
                     row = self.rows[place]
-                    own = chance(row.drawn, row.labellings, row.test.is_ordered)
+                    own = randomness(row.drawn, row.labellings, row.test.is_ordered)
                     yield place, _outcomes(row, sample, own)
                 del sample
             except PluginError as error:
@@ -75,9 +78,9 @@ class Trials:
         variables = measure(draws, needs, standardise, size.d if view == "reduced" else None)
         return Sample(len(rngs), design, variables, np.array(sums)[:, 0] if relabels else None)
 
-    def _chance(
+    def _randomness(
         self, trials: range, permutations: int, labellings: int, is_ordered: bool
-    ) -> Chance:
+    ) -> Randomness:
         """Neighbouring trials share a set of permutations, which saves drawing it.
 
         A set of B permutations of s units shifts the power by about 1/(s√B). Sharing it among
@@ -91,7 +94,7 @@ class Trials:
         sets = np.arange(trials.start, trials.stop) // sharing
         set_keys = keys(self.name + b"permutations", range(sets[0], sets[-1] + 1))
         own = keys(self.name + b"trials", trials)
-        return Chance(
+        return Randomness(
             permutations, own, tuple(set_keys.tolist()), sets - sets[0], labellings, _permuted
         )
 
@@ -104,12 +107,12 @@ def _variables(blocks: Iterator[Block], total: list[Floats] | None) -> Iterator[
         yield block.variables
 
 
-def _outcomes(row: Row, sample: Sample, chance: Chance) -> Floats:
+def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
     if row.level is not None:
-        return row.test.outcomes(sample, chance, row.level)
-    gammas = row.test.gammas(sample, chance)
+        return row.test.outcomes(sample, randomness, row.level)
+    gammas = row.test.gammas(sample, randomness)
     gammas = np.full(sample.trials, math.nan) if gammas is None else gammas
-    return np.column_stack([row.test.statistics(sample, chance), gammas])
+    return np.column_stack([row.test.statistics(sample, randomness), gammas])
 
 
 def _trials_at_once(row: Row) -> int:

@@ -61,7 +61,7 @@ class SampleSize(Unknown):
     """The memory up to which `most` may be raised, unless the user or the data have set it."""
     growth = 0.8  # 1 where noise in many coordinates hides the effect, and 1/2 in a few
 
-    def widened(self) -> "SampleSize":
+    def widened(self) -> SampleSize:
         """With as large an n as memory allows, in steps so coarse that free memory rarely tells."""
         most, highest = self.most, _most_drawn(self.row)
         while self.room and most < highest:

@@ -65,9 +65,6 @@ class ComposedDependence(KnownFamily, Composition):
     def own_effect(self) -> Effect:
         return Effect(0.0, math.inf if self.noise == "added" else _MOST_POWER)
 
-    def test_defaults(self) -> dict[str, str]:
-        return {"cover": "matched"} if self.inputs == 1 and not self.y_width else {}
-
     def _room(self, d: int) -> int:
         return min(self.y_width or d, d // count_of(self.inputs, d))
 

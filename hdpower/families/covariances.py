@@ -29,7 +29,7 @@ class Factor:
     right: Floats
 
     @property
-    def inverse(self) -> "Factor":
+    def inverse(self) -> Factor:
         return Factor(self.right, self.left)
 
     @property

@@ -42,7 +42,7 @@ class Contrasted(Bundled):
 
 
 @functools.lru_cache(maxsize=4)
-def _drawing(family: Contrasted, n: int, m: int, d: int, reduced: bool) -> "Drawing":
+def _drawing(family: Contrasted, n: int, m: int, d: int, reduced: bool) -> Drawing:
     return Drawing(family.contrast(d), family.bundles(Size(n, m, d)), reduced)
 
 

@@ -119,10 +119,6 @@ class Family(ABC):
         changes: dict[str, Any] = {key: value}
         return dataclasses.replace(self, **changes)
 
-    def test_defaults(self) -> dict[str, Any]:
-        """The options that suit it, for tests that have them and where a config does not say."""
-        return {}
-
     def natural_d(self) -> int | None:
         """The d of a study that gives none."""
         return None

@@ -28,9 +28,6 @@ class GaussianDependence(KnownFamily):
     def own_effect(self) -> Effect:
         return Effect(0.0, math.copysign(1.0, self.correlation))
 
-    def test_defaults(self) -> dict[str, str]:
-        return {"cover": "matched"}
-
     def affected(self, d: int) -> int:
         return count_of(self.pairs, d)
 

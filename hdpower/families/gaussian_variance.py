@@ -33,7 +33,7 @@ class GaussianVariance(Product):
     def own_effect(self) -> Effect:
         return Effect(self.base_variance, math.inf if self.variance >= self.base_variance else 0.0)
 
-    def with_divergence(self, target: float, d: int) -> "GaussianVariance":
+    def with_divergence(self, target: float, d: int) -> GaussianVariance:
         return Product.with_divergence(self.with_effect(self.base_variance), target, d)
 
     def coordinate_divergence(self) -> float:

@@ -39,6 +39,6 @@ def as_array(data: Any, names: tuple[str, ...] | None = None) -> Floats:
     for (row, k), cell in np.ndenumerate(cells.astype(object)) if cells.dtype.kind in "OUS" else ():
         try:
             float(cell)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputError(bad_cell(row + 1, k, names, cell)) from None
     return cells.astype(np.float64, copy=False)

@@ -25,7 +25,7 @@ class Change:
     def alters_rows(self) -> bool:
         return (self.shift, self.scale, self.fold) != (0, 1, 1)
 
-    def times(self, factor: float) -> "Change":
+    def times(self, factor: float) -> Change:
         scale, fold = (1 + factor * (ratio - 1) for ratio in (self.scale, self.fold))
         return Change(factor * self.shift, scale, fold, factor * self.contamination)
 

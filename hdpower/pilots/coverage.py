@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from hdpower.arrays import Floats
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Data, Sample, measure, square
 from hdpower.core.matrix import Matrix
 from hdpower.core.test import Test
@@ -111,7 +111,7 @@ def _matrices(test: Test, population: Population) -> list[Matrix]:
         variables = (Data.of_distances(source.values), *variables)
     sample = Sample(1, source.design, variables)
     if isinstance(test, Geometry):
-        return test.matrices(sample, Chance.of(np.random.default_rng(0), 0))
+        return test.matrices(sample, Randomness.of(np.random.default_rng(0), 0))
     return [test.semimetric.matrix(variables[0])]  # type: ignore[attr-defined]
 
 

@@ -36,7 +36,7 @@ class Population:
     def part_share(self) -> float:
         return min(0.5, _PART_UNITS / int(self.source.pools.available.min()))
 
-    def part(self, shares: tuple[float, ...], number: int) -> "Population":
+    def part(self, shares: tuple[float, ...], number: int) -> Population:
         return _part(self, shares, number)
 
     def design(self, sizes: tuple[int, ...]) -> Design:

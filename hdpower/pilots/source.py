@@ -32,7 +32,7 @@ class Source:
     """Those of the groups, in the order of their numbers."""
 
     @staticmethod
-    def of(table: Table, chosen: Sequence[str], d: int | None) -> "Source":
+    def of(table: Table, chosen: Sequence[str], d: int | None) -> Source:
         """The first d features of the `chosen` groups, or of all groups in their order as text."""
         width = 1 if table.distances else table.values.shape[1]
         if d is not None and d > width:
@@ -79,7 +79,7 @@ class Source:
     def columns(self) -> ColumnTraits:
         return ColumnTraits(self.values, self.names)
 
-    def part(self, shares: tuple[float, ...], number: int) -> "Source":
+    def part(self, shares: tuple[float, ...], number: int) -> Source:
         """A random share of the units, which is the same for one number at every effect and n."""
         rows = self.pools.part(np.random.default_rng([number, int(self.digest[:16], 16)]), shares)
         design = self.design

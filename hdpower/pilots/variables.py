@@ -66,7 +66,7 @@ class RowTable:
         standardise: bool,
     ) -> Data:
         """With `points`, the rows themselves too, in which copies stay copies."""
-        trials, count = list(map(self._trial, rngs, picks)), len(picks[0].rows)
+        trials, count = list(map(self._trial, rngs, picks, strict=False)), len(picks[0].rows)
         own = functools.cache(lambda number: self._own_table(trials[number], standardise))
 
         def distances(metric: str) -> Distances:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
-from hdpower.core.forms import Batched, DataSet, OwnPValue, Scorer, Similarity
+from hdpower.core.forms import Batched, OwnPValue, Scorer, Similarity, Trial
 from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.plugins import returned
@@ -46,20 +46,20 @@ class PluginTest(Test):
     def fingerprint(self) -> str:
         return self.code.digest
 
-    def _options(self, data: DataSet) -> dict[str, Any]:
+    def _options(self, data: Trial) -> dict[str, Any]:
         return dict(self.values) | ({"rng": data.rng} if self.takes.rng else {})
 
-    def _variable(self, data: DataSet, variable: int) -> Floats:
+    def _variable(self, data: Trial, variable: int) -> Floats:
         if self.takes.distances:
             return data.distances(self.metric, variable)
         return np.array(data.points(variable), order="C")
 
-    def _variables(self, data: DataSet) -> list[Floats]:
+    def _variables(self, data: Trial) -> list[Floats]:
         return [self._variable(data, k) for k in range(len(data.sample.variables))]
 
 
-def _seeded(data: DataSet, call: int = 0) -> Seeded:
-    return Seeded(int(data.chance.keys[data.trial]) + (call << 64))
+def _seeded(data: Trial, call: int = 0) -> Seeded:
+    return Seeded(int(data.randomness.keys[data.trial]) + (call << 64))
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class PluginStatistic(_OfSamples, Batched):
 
     is_ordered = True
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         variables, options, calls = self._variables(data), self._options(data), itertools.count()
         design, groups = data.design, _groups(data.design)
 
@@ -117,7 +117,7 @@ class PluginStatistic(_OfSamples, Batched):
 class PluginPValue(_OfSamples, OwnPValue):
     most_groups = math.inf
 
-    def result(self, data: DataSet) -> tuple[float, float]:
+    def result(self, data: Trial) -> tuple[float, float]:
         design, samples = data.design, self._variables(data)
         if design.groups is not None:
             rows = [design.rows_of(units) for units in _groups(design)]
@@ -126,8 +126,8 @@ class PluginPValue(_OfSamples, OwnPValue):
             value = self.code(*samples, **self._options(data))
         return seen(returned.statistic_and_pvalue(self.name, value))
 
-    def statistics(self, sample: Sample, chance: Chance) -> list[float]:
-        values = super().statistics(sample, chance)
+    def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
+        values = super().statistics(sample, randomness)
         if not all(map(math.isfinite, values)):
             raise PluginError(f"{self.name} returned no finite statistic beside its p-value")
         return values
@@ -135,7 +135,7 @@ class PluginPValue(_OfSamples, OwnPValue):
 
 @dataclass(frozen=True)
 class PluginSimilarity(PluginTest, Similarity):
-    def similarities(self, data: DataSet, variable: int) -> Floats:
+    def similarities(self, data: Trial, variable: int) -> Floats:
         given = self._variable(data, variable)
         with _seeded(data, variable):
             value = self.code(given, **self._options(data))
@@ -151,7 +151,7 @@ class PluginBatch(PluginTest, Batched):
     def bytes_each(self, design: Design) -> float:
         return super().bytes_each(design) + 12 * design.rows
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         design = data.design
 
         def values(rows: Integers) -> Floats:

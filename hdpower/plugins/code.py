@@ -51,7 +51,7 @@ class PluginSource:
     reading: str = field(repr=False)
 
     @staticmethod
-    def of(content: Script | Parcel) -> "PluginSource":
+    def of(content: Script | Parcel) -> PluginSource:
         return PluginSource(content, _digest(content.texts()), uuid.uuid4().hex)
 
     def declarations(self) -> list[Declared]:
@@ -79,7 +79,7 @@ class Code:
     @staticmethod
     def of(
         declared: Declared, source: PluginSource, place: int, modules: Mapping[Path, bytes]
-    ) -> "Code":
+    ) -> Code:
         path = source.content.path if isinstance(source.content, Script) else declared.file
         digest = _digest([source.digest, *modules.values()]).hex()
         files = frozenset(map(os.path.abspath, [path, *map(str, modules)]))

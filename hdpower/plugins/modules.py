@@ -67,7 +67,7 @@ def _files_of(name: str, folder: Path | None) -> list[Path]:
 def _places_of(name: str) -> list[Path]:
     try:
         spec = importlib.util.find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return []
     if spec and spec.submodule_search_locations:
         return [Path(place).absolute() for place in spec.submodule_search_locations]

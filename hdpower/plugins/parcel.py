@@ -24,7 +24,7 @@ class Parcel:
     pickled: bytes = field(repr=False)
 
     @staticmethod
-    def of(contents: list[Any], modules: Iterable[str]) -> "Parcel":
+    def of(contents: list[Any], modules: Iterable[str]) -> Parcel:
         """The user's own among `modules` go by value, since a worker may lack them."""
         import cloudpickle
 

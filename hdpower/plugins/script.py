@@ -32,7 +32,7 @@ class Script:
     beside: Mapping[Path, bytes] = field(repr=False)
 
     @staticmethod
-    def read(path: Path) -> "Script":
+    def read(path: Path) -> Script:
         text, folder = path.read_bytes(), path.absolute().parent
         names = imported_by(text)
         modules = own_modules(names, folder)

@@ -75,7 +75,9 @@ class Declared:
         ordered = [p for p in named if p.kind is not p.KEYWORD_ONLY][: len(data)]
         takes_groups = data == ["x", "y"] and any(p.kind is p.VAR_POSITIONAL for p in everything)
         usage = f"{self.name} must take ({', '.join(data)}) and then its options"
-        if (len(ordered) < len(data) and not takes_groups) or not all(map(_fits, ordered, data)):
+        if (len(ordered) < len(data) and not takes_groups) or not all(
+            map(_fits, ordered, data, strict=False)
+        ):
             raise InputError(f"{usage}.")
         options = {p.name: Option(p.default, _Like(p.default)) for p in named[len(ordered) :]}
         takes_rng = options.pop("rng", None) is not None

@@ -96,7 +96,7 @@ class Witness:
         finally:
             WITNESS.reset(before)
 
-    def agrees_with(self, other: "Witness") -> bool:
+    def agrees_with(self, other: Witness) -> bool:
         """But for rounding, which may vary in code that uses threads."""
         return len(self.results) == len(other.results) and all(
             a.shape == b.shape and np.allclose(a, b, 0, 1e-4 * np.abs(a).max())
@@ -112,7 +112,7 @@ class Witness:
 WITNESS: ContextVar[Witness | None] = ContextVar("witness", default=None)
 
 
-def seen(result: Result) -> Result:
+def seen[Result](result: Result) -> Result:
     """Pass on a result of users' code, showing it to the witness if there is one."""
     if witness := WITNESS.get():
         witness.results.append(np.nan_to_num(np.array(result, np.float64, order="C", ndmin=1)))

@@ -57,7 +57,7 @@ _STYLE: dict[str, Any] = {
 
 
 def figure(
-    table: "Location | DataFrame",
+    table: Location | DataFrame,
     *,
     x: str | None = None,
     panels: Keys | None = None,

@@ -22,7 +22,7 @@ def fonts_for(texts: Iterable[str]) -> tuple[list[str], dict[int, str]]:
             break
         try:
             font = font_manager.get_font(upright[name])
-        except (OSError, RuntimeError):  # matplotlib's list outlives fonts that are removed.
+        except OSError, RuntimeError:  # matplotlib's list outlives fonts that are removed.
             continue
         found = {code for code in lacking if font.get_char_index(code)}
         if found and font.scalable and "last resort" not in name.lower():

@@ -87,7 +87,7 @@ def names_of(results: Results, items: Sequence[Settings], unsaid: Sequence[str] 
     if len(set(map(_alternative, cells))) == 1 and any(tests):
         label = cells[0].get("alternative", "")  # The caption has it.
         of_cells = [name.removeprefix(label).removeprefix(", ") for name in of_cells]
-    return list(map(_joined, names_of_tests(tests), of_cells))
+    return list(map(_joined, names_of_tests(tests), of_cells, strict=False))
 
 
 def names_of_panels(chart: Chart) -> list[str]:

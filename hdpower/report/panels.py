@@ -77,7 +77,7 @@ class Chart:
         return self.results.kind == "power" and self.results.figure == "heatmap"
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+def grouped[T, Key: Hashable](items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     """The items by their key, in the order in which they come.
 
     >>> grouped(["a", "bc", "d"], len)
@@ -92,7 +92,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
 def points_of(results: Results) -> list[TablePoint]:
     """Its lines, of which no two may answer one question differently."""
     points: dict[Settings, TablePoint] = {}
-    for point in map(TablePoint, results.lines, results.given):
+    for point in map(TablePoint, results.lines, results.given, strict=False):
         if points.setdefault(point.of(point.given), point).line.cells != point.line.cells:
             settings = ", ".join(f"{key}={text}" for key, text in point.given.items())
             raise InputError(

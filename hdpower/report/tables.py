@@ -34,7 +34,7 @@ class _Asked:
 
 
 def table(
-    path: "Location | DataFrame",
+    path: Location | DataFrame,
     format: str = "markdown",
     *,
     rows: Keys | None = None,

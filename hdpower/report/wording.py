@@ -63,7 +63,7 @@ class WrittenRule:
     median: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "WrittenRule | None":
+    def parse(cls, text: str) -> WrittenRule | None:
         """The rule in a table's cell, if it is one. A plug-in's `bandwidth` may be anything.
 
         >>> WrittenRule.parse("2*d^0.5"), WrittenRule.parse("auto")
@@ -75,7 +75,7 @@ class WrittenRule:
                 return cls(float(text))
             power = float(Fraction(match["power"])) if match["power"] else None
             return cls(float(match["factor"] or 1), power, match["median"] or "")
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return None
 
     def __str__(self) -> str:

@@ -42,7 +42,7 @@ class Line:
         """The cell as a number, or NaN if it is not one."""
         try:
             return float(self.cells[key])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             return math.nan
 
     def name(self) -> str:
@@ -119,7 +119,7 @@ class Results:
         writer.writerows([_inert(line.cells.get(key)) for key in self.roles] for line in self.lines)
         return text.getvalue()
 
-    def frame(self) -> "DataFrame":
+    def frame(self) -> DataFrame:
         """The table for pandas. Its `attrs` hold what its record does, beside the cells."""
         import pandas as pd
 

@@ -34,7 +34,7 @@ _POSITIVE = ("n", "m", "d")
 _SHARES = ("level", "power", "power_low", "power_high", "target_power")
 
 
-def read_all(source: "Location | DataFrame") -> list[Results]:
+def read_all(source: Location | DataFrame) -> list[Results]:
     """A DataFrame's table, or every table at or under a path, outside hidden folders.
 
     >>> read_all("no_such_folder")
@@ -55,7 +55,7 @@ def is_table(path: Path) -> bool:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             return _kind(path, next(csv.reader(file), [])) in KINDS
-    except (InputError, UnicodeDecodeError, csv.Error, IsADirectoryError):
+    except InputError, UnicodeDecodeError, csv.Error, IsADirectoryError:
         return False
 
 
@@ -95,7 +95,7 @@ def _from_file(path: Path) -> Results:
                 for cells in reader
                 if any(cells)
             ]
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise InputError(f"{path} is not a table from hdpower: it is not CSV in UTF-8.") from None
     beside, record = records.record_of(path.parent, kind) or (path, {})
     is_old = bool(record) and "columns" not in record
@@ -103,7 +103,7 @@ def _from_file(path: Path) -> Results:
         if is_old:
             lines = migrated(lines, record["config"])
         results = _assembled(path, kind, header, lines, record)
-    except (LookupError, TypeError, AttributeError):
+    except LookupError, TypeError, AttributeError:
         raise InputError(f"{beside} is damaged. Delete it, and run the study again.") from None
     return dataclasses.replace(results, path=path, covers_pilot=not is_old)
 
@@ -112,7 +112,7 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell
 
 
-def _from_frame(frame: "DataFrame") -> Results:
+def _from_frame(frame: DataFrame) -> Results:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):

@@ -54,7 +54,7 @@ def record_at(path: Path) -> dict[str, Any] | None:
         record = json.loads(path.read_bytes())
         is_ours = record["table"] in KINDS and "hdpower" in record["versions"]
         return dict(record) if is_ours and isinstance(record["config"], dict) else None
-    except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
+    except FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError:
         return None
 
 

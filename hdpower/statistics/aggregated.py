@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Distances, Sample
 from hdpower.core.design import Design
 from hdpower.core.quadratic import QuadraticForm
-from hdpower.core.rule import Evidence
+from hdpower.core.rule import NullDistribution
 from hdpower.core.test import TESTS
 from hdpower.core.trace import TraceForm
 from hdpower.options import Whole, option
@@ -41,14 +41,16 @@ class MmdAgg(OnGrid):
             2 * np.maximum(largest, low), np.where(smallest < low / 8, low, smallest) / 2
         )
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         grid = self.grid(sample.variables[0])
 
-        def forms(kernels: Integers, trials: Integers, lineup: Lineup) -> QuadraticForm:
+        def forms(
+            kernels: Integers, trials: Integers, reference_set: ReferenceSet
+        ) -> QuadraticForm:
             matrix = grid.matrix(kernels, trials).between_units(sample.design)
-            return QuadraticForm(matrix, lineup, False)
+            return QuadraticForm(matrix, reference_set, False)
 
-        return SmallestP(forms, self.count, self.lineup(sample, chance))
+        return SmallestP(forms, self.count, self.reference_set(sample, randomness))
 
 
 @TESTS.register("hsic_agg", "independence")
@@ -80,16 +82,16 @@ class HsicAgg(OnGrid):
     def count(self) -> int:
         return super().count * (self.bandwidths if self.tuning == "published" else 1)
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         x, y = sample.variables
         of_x, of_y, width = self.grid(x), self.grid(y, self.y_metric), self.bandwidths
 
-        def forms(kernels: Integers, trials: Integers, lineup: Lineup) -> TraceForm:
+        def forms(kernels: Integers, trials: Integers, reference_set: ReferenceSet) -> TraceForm:
             on_x = on_y = kernels
             if self.tuning == "published":  # Each of X's goes with all of Y's that are of its kind.
                 on_x, on_y = kernels // width, kernels // width**2 * width + kernels % width
             return TraceForm.of(
-                of_x.matrix(on_x, trials), of_y.matrix(on_y, trials), lineup, False, 1
+                of_x.matrix(on_x, trials), of_y.matrix(on_y, trials), reference_set, False, 1
             )
 
-        return SmallestP(forms, self.count, self.lineup(sample, chance))
+        return SmallestP(forms, self.count, self.reference_set(sample, randomness))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hdpower.core.data import Data, Distances
 from hdpower.core.design import Design
-from hdpower.core.forms import DataSet, OwnPValue
+from hdpower.core.forms import OwnPValue, Trial
 from hdpower.errors import InputError
 
 
@@ -27,7 +27,7 @@ class Asymptotic(OwnPValue):
         super().check(design)
 
 
-def alone(data: DataSet, variable: int = 0) -> Data:
+def alone(data: Trial, variable: int = 0) -> Data:
     """The distances of this trial, as a stack of one."""
     stack = data.sample.variables[variable]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.core.data import Needs, square
-from hdpower.core.forms import DataSet
+from hdpower.core.forms import Trial
 from hdpower.core.test import TESTS
 from hdpower.statistics.asymptotic import Asymptotic, alone, z_test
 from hdpower.statistics.geometry import metric_option, needs_of
@@ -28,7 +28,7 @@ class ChenQin(Asymptotic):
     def needs(self) -> Needs:
         return needs_of(self.metric)
 
-    def result(self, data: DataSet) -> tuple[float, float]:
+    def result(self, data: Trial) -> tuple[float, float]:
         products = square(alone(data).distances(self.metric).raised(2)[0] / -2, data.design.rows)
         magnitude = -float(products.min())
         products -= products.mean(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.core.data import Needs
-from hdpower.core.forms import Batched, DataSet
+from hdpower.core.forms import Batched, Trial
 from hdpower.errors import InputError
 from hdpower.options import Choice, option
 
@@ -58,19 +58,18 @@ class OnColumnPairs(OnPoints):
     cover: str = option(
         "all",
         Choice("matched", "all"),
-        "every pair of columns, or only column k of X with column k of Y, where both are as wide. "
-        "A built-in family that puts its dependence there has `matched` by default",
+        "every pair of columns, or only column k of X with column k of Y, where both are as wide",
     )
 
     steps_an_hour = 0.0
     """Roughly, on one core. A step is one row of one pair of columns in one arrangement."""
 
-    def is_matched(self, data: DataSet) -> bool:
+    def is_matched(self, data: Trial) -> bool:
         """Whether it covers matched columns only. It refuses all pairs where they take hours."""
         (n, p), (_, q) = (data.points(variable).shape for variable in (0, 1))
         if self.cover == "matched" and p == q:
             return True
-        if (hours := n * p * q * data.chance.permutations / self.steps_an_hour) > 1:
+        if (hours := n * p * q * data.randomness.permutations / self.steps_an_hour) > 1:
             matched = "`cover: matched` if column k of X belongs with column k of Y, " * (p == q)
             raise InputError(
                 f"{self.name} over all {p * q:,} pairs of columns would take about {hours:,.1f} "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdpower.core.data import square
-from hdpower.core.forms import DataSet
+from hdpower.core.forms import Trial
 from hdpower.core.test import TESTS
 from hdpower.statistics.asymptotic import Asymptotic, alone, z_test
 from hdpower.statistics.geometry import Geometry, kernel_metric_option, kernel_option
@@ -25,7 +25,7 @@ class CrossMmd(Geometry, Asymptotic):
     metric: str = kernel_metric_option()
     kernel: str = kernel_option()
 
-    def result(self, data: DataSet) -> tuple[float, float]:
+    def result(self, data: Trial) -> tuple[float, float]:
         weights = self.semimetric.matrix(alone(data)).weights
         # These differ from the kernel only by a factor and by terms that cancel.
         kernel = square(-weights.sign * weights.values[0], data.design.rows)

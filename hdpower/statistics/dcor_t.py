@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.data import Needs
-from hdpower.core.forms import DataSet
+from hdpower.core.forms import Trial
 from hdpower.core.semimetrics import Semimetric
 from hdpower.core.test import TESTS
 from hdpower.core.trace import TraceForm
 from hdpower.statistics.asymptotic import Asymptotic, alone
 from hdpower.statistics.geometry import metric_option, needs_of, y_metric_option
 
-_NO_ARRANGEMENTS = Lineup(None, np.zeros((1, 1), np.intp))
+_NO_ARRANGEMENTS = ReferenceSet(None, np.zeros((1, 1), np.intp))
 
 
 @TESTS.register("dcor_t", "independence")
@@ -36,7 +36,7 @@ class DcorT(Asymptotic):
     def implied(self) -> set[str]:
         return set() if self.y_metric else {"y_metric"}
 
-    def result(self, data: DataSet) -> tuple[float, float]:
+    def result(self, data: Trial) -> tuple[float, float]:
         from scipy.special import stdtr
 
         x = Semimetric(self.metric, 1).matrix(alone(data, 0))

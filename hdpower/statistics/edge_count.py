@@ -9,7 +9,7 @@ from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import permuted
 from hdpower.core.data import square
-from hdpower.core.forms import DataSet, Scorer
+from hdpower.core.forms import Scorer, Trial
 from hdpower.core.test import TESTS
 from hdpower.options import Whole, option
 from hdpower.statistics.graph import OnGraph
@@ -54,7 +54,7 @@ class GeneralizedEdgeCount(EdgeCount):
 
     k: int = _trees_option(5)
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         design, edges = data.design, self.graph(data)
         counts = functools.partial(compiled.graphs.within_counts, edges, groups=len(design.sizes))
         if design.strata.any():

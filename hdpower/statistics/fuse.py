@@ -7,24 +7,26 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Distances, Sample
 from hdpower.core.design import Design
 from hdpower.core.quadratic import QuadraticForm
-from hdpower.core.rule import TIE, Evidence
+from hdpower.core.rule import TIE, NullDistribution
 from hdpower.core.test import TESTS
 from hdpower.statistics.grids import Grid, OnGrid, in_stacks
 
 
-class _SoftMaximum(Evidence):
-    def __init__(self, grid: Grid, design: Design, lineup: Lineup, power: float) -> None:
-        super().__init__(lineup)
+class _SoftMaximum(NullDistribution):
+    def __init__(
+        self, grid: Grid, design: Design, reference_set: ReferenceSet, power: float
+    ) -> None:
+        super().__init__(reference_set)
         self.grid, self.design = grid, design
         self.pairs = min(design.sizes) * (min(design.sizes) - 1)
         self.sharpness = self.pairs**power
 
     def statistic(self, trial: int) -> float:
-        observed = self.lineup.picks[trial : trial + 1, :1]
+        observed = self.reference_set.picks[trial : trial + 1, :1]
         return float(self.estimates(np.array([trial]), observed, np.float64)[0].item())
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
@@ -34,20 +36,22 @@ class _SoftMaximum(Evidence):
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
         shape = len(self.grid.rates), len(trials)
-        scores, doubts = np.empty((*shape, picks.shape[1])), np.empty(shape)
+        scores, error_bounds = np.empty((*shape, picks.shape[1])), np.empty(shape)
         for k, t in in_stacks(np.ones(shape, bool), self.grid.rows, picks.shape[1]):
             matrix = self.grid.matrix(k, trials[t]).between_units(self.design)
-            form = QuadraticForm(matrix, self.lineup, False)
-            values, doubt = form.estimates(np.arange(len(t)), picks[t], dtype)
+            form = QuadraticForm(matrix, self.reference_set, False)
+            values, error_bound = form.estimates(np.arange(len(t)), picks[t], dtype)
             factors = matrix.weights.units / matrix.kernel_norms()
             factors *= form.slope * math.sqrt(self.pairs / 2)
-            scores[k, t], doubts[k, t] = values * factors[:, None], doubt * factors
+            scores[k, t], error_bounds[k, t] = values * factors[:, None], error_bound * factors
         top = scores.max(axis=0)
         scores -= top
         scores *= self.sharpness
         spread = np.exp(np.maximum(scores, -50, out=scores), out=scores).mean(axis=0)
         # A soft maximum moves no further than its terms do.
-        return top + np.log(spread) / self.sharpness, doubts.max(axis=0) + TIE / self.sharpness
+        return top + np.log(spread) / self.sharpness, error_bounds.max(
+            axis=0
+        ) + TIE / self.sharpness
 
 
 @TESTS.register("mmd_fuse", "two_sample")
@@ -71,7 +75,7 @@ class MmdFuse(OnGrid):
         steps: Floats = np.linspace(low / 2, 2 * high, self.bandwidths, axis=1)
         return steps * math.sqrt(2 if kind == "gaussian" else 1 / 2)
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         grid = self.grid(sample.variables[0])
         power = 1 if self.tuning == "published" else 1 / 2
-        return _SoftMaximum(grid, sample.design, self.lineup(sample, chance), power)
+        return _SoftMaximum(grid, sample.design, self.reference_set(sample, randomness), power)

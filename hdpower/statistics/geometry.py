@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from hdpower.arrays import Floats
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.bandwidths import MEDIAN, Bandwidth, BandwidthRule
 from hdpower.core.data import Needs, Sample
 from hdpower.core.matrix import Matrix
@@ -75,10 +75,10 @@ class Geometry:
     def needs(self) -> Needs:
         return needs_of(*self._both[0].metrics, *self._both[1].metrics)
 
-    def matrices(self, sample: Sample, chance: Chance) -> list[Matrix]:
-        return list(map(Semimetric.matrix, self._both, sample.variables))
+    def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
+        return list(map(Semimetric.matrix, self._both, sample.variables, strict=False))
 
-    def gammas(self, sample: Sample, chance: Chance) -> Floats | None:
+    def gammas(self, sample: Sample, randomness: Randomness) -> Floats | None:
         return self.semimetric.gammas(sample.variables[0])
 
     def unused(self) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.core.data import Needs
-from hdpower.core.forms import Batched, DataSet, Scorer
+from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.matrix import Matrix
 from hdpower.statistics.geometry import metric_option, needs_of
 
@@ -28,7 +28,7 @@ class OnGraph(Batched):
     def needs(self) -> Needs:
         return needs_of(self.metric)
 
-    def graph(self, data: DataSet) -> Integers:
+    def graph(self, data: Trial) -> Integers:
         """Ties are broken at random. The order of the rows would favour the observed groups."""
         design, distances = data.design, data.sample.variables[0].distances(self.metric)
         lengths = distances.raw[data.trial]
@@ -42,7 +42,7 @@ class OnGraph(Batched):
         jittered += lengths
         return self.edges(jittered, design.size)
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         edges, groups = self.graph(data), len(data.design.sizes)
 
         def shares(labels: Integers) -> Floats:

@@ -61,7 +61,7 @@ class OnGrid(PermutationTest):
         """The number of kernels."""
         return len(self.kinds()) * self.bandwidths
 
-    def grid(self, data: Data, metric: str = "") -> "Grid":
+    def grid(self, data: Data, metric: str = "") -> Grid:
         raised, rates = list[Floats](), []
         for kind in self.kinds():
             distances = data.distances(metric or self.metric or KERNELS[kind].metric)

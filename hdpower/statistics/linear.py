@@ -10,13 +10,13 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers, Words
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Data, Distances, Needs, Sample
 from hdpower.core.design import Design
-from hdpower.core.forms import DataSet, data_sets, kernel_multiple
+from hdpower.core.forms import Trial, kernel_multiple, trials_of
 from hdpower.core.metric import METRICS
 from hdpower.core.narrow import MOST_MAGNIFIED, WALKS, Walk, heaviest, tolerance_at
-from hdpower.core.rule import TIE, Evidence, Margins
+from hdpower.core.rule import TIE, Margins, NullDistribution
 from hdpower.core.test import TESTS, PermutationTest
 from hdpower.errors import InputError
 from hdpower.statistics.geometry import Geometry, kernel_metric_option, kernel_option
@@ -31,7 +31,7 @@ def _couples(design: Design) -> Integers:
     return np.minimum(counts[::2], counts[1::2])
 
 
-def _blocks(data: DataSet) -> Integers:
+def _blocks(data: Trial) -> Integers:
     """The units x, x', y and y' of each block. They are matched at random, within strata."""
     design, rng, couples = data.design, data.rng, _couples(data.design)
     turns, units = rng.permutation(len(couples)), rng.permutation(design.size)
@@ -44,7 +44,7 @@ def _blocks(data: DataSet) -> Integers:
     return np.hstack([units[is_matched & (cells % 2 == g)][:used].reshape(-1, 2) for g in (0, 1)])
 
 
-def _one_row_each(data: DataSet) -> Integers:
+def _one_row_each(data: Trial) -> Integers:
     if data.design.units is None:
         return np.arange(data.design.size)
     rows = data.rng.permutation(data.design.rows)
@@ -58,14 +58,14 @@ class _Blocked(NamedTuple):
     """The four distances of every block, which a swap permutes."""
 
 
-_LATEST: WeakKeyDictionary[Chance, _Blocked] = WeakKeyDictionary()
+_LATEST: WeakKeyDictionary[Randomness, _Blocked] = WeakKeyDictionary()
 
 
-def _blocked(sample: Sample, chance: Chance) -> _Blocked:
+def _blocked(sample: Sample, randomness: Randomness) -> _Blocked:
     """All kernels share it, for as long as the same trials are in hand."""
-    if chance in _LATEST and _LATEST[chance].sample is sample:
-        return _LATEST[chance]
-    each, variable = data_sets(sample, chance), sample.variables[0]
+    if randomness in _LATEST and _LATEST[randomness].sample is sample:
+        return _LATEST[randomness]
+    each, variable = trials_of(sample, randomness), sample.variables[0]
     blocks = list(map(_blocks, each))
     rows = [_one_row_each(data)[units] for data, units in zip(each, blocks, strict=True)]
     columns = np.empty((len(each), len(rows[0]), each[0].points().shape[1], 4))
@@ -76,35 +76,35 @@ def _blocked(sample: Sample, chance: Chance) -> _Blocked:
         raw = METRICS[name].measure(columns.reshape(-1, *columns.shape[2:]))[:, _PAIRS]
         return Distances(raw.reshape(len(columns), -1), METRICS[name].power)
 
-    _LATEST[chance] = _Blocked(sample, blocks, Data(4, variable.d, distances))
-    return _LATEST[chance]
+    _LATEST[randomness] = _Blocked(sample, blocks, Data(4, variable.d, distances))
+    return _LATEST[randomness]
 
 
-def _swaps(data: DataSet, blocks: Integers) -> Words:
+def _swaps(data: Trial, blocks: Integers) -> Words:
     """Bit k % 64 of [k // 64, b] is set where arrangement b swaps x and y in block k."""
-    chance, rng, count = data.chance, data.rng, len(blocks)
-    if count < 40 and 2**count <= chance.permutations + 1:
+    randomness, rng, count = data.randomness, data.rng, len(blocks)
+    if count < 40 and 2**count <= randomness.permutations + 1:
         return np.arange(2**count, dtype=np.uint64)[None]
-    shape = -(-count // 64), chance.labellings + chance.permutations
+    shape = -(-count // 64), randomness.labellings + randomness.permutations
     words = rng.integers(2**64, size=shape, dtype=np.uint64)
     words[:, 0] = 0
-    if chance.labellings > 1:  # Given the blocks, each is swapped or not by its own odds.
+    if randomness.labellings > 1:  # Given the blocks, each is swapped or not by its own odds.
         assert data.sample.log_ratios is not None
         ratios = -np.diff(data.sample.log_ratios[data.trial], axis=0)[0]
         chances = (1 + np.tanh((ratios[blocks[:, 2]] - ratios[blocks[:, 0]]) / 2)) / 2
         for word, some in enumerate(np.split(chances, range(64, count, 64))):
-            swapped = np.zeros((chance.labellings - 1, 64), bool)
+            swapped = np.zeros((randomness.labellings - 1, 64), bool)
             swapped[:, : len(some)] = rng.random((len(swapped), len(some))) < some
             octets = np.packbits(swapped, axis=1, bitorder="little")
-            words[word, 1 : chance.labellings] = octets.view("<u8")[:, 0]
+            words[word, 1 : randomness.labellings] = octets.view("<u8")[:, 0]
     return words
 
 
-class _SignedSum(Evidence):
+class _SignedSum(NullDistribution):
     """The mean of h = mantissa · exp(log) over the blocks. A swap changes the sign of its h."""
 
-    def __init__(self, raised: Floats, rates: Floats | None, lineup: Lineup) -> None:
-        super().__init__(lineup)
+    def __init__(self, raised: Floats, rates: Floats | None, reference_set: ReferenceSet) -> None:
+        super().__init__(reference_set)
         raised = raised.reshape(len(raised), -1, 4)
         if rates is None:
             self.logs, terms, sizes = np.zeros(raised.shape[:2]), -raised / 2, raised
@@ -124,32 +124,32 @@ class _SignedSum(Evidence):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        terms, words = -self.mantissas * self.scales, self.lineup.arrangements
+        terms, words = -self.mantissas * self.scales, self.reference_set.arrangements
         picks = np.ascontiguousarray(picks)
         sums = [compiled.sums.subset_sums(terms[t], words, picks[k]) for k, t in enumerate(trials)]
         return np.array(sums), 2 * (self.ties * self.scales)[trials].sum(axis=1)
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         if (self.tops - self.logs.mean(axis=1) > 20).any():
-            self._walk().resolve(self.lineup.picks, pivots, unsure, signs)
+            self._walk().resolve(self.reference_set.picks, pivots, unsure, signs)
         self._by_margins(self._margins, pivots, unsure, signs)
 
     def _margins(self, trial: int, picks: Integers) -> Margins:
-        words, places = self.lineup.arrangements.take(picks, axis=1), np.arange(len(picks))
+        words, places = self.reference_set.arrangements.take(picks, axis=1), np.arange(len(picks))
         pivot = np.unpackbits(words[:, 0].astype("<u8").view(np.uint8), bitorder="little")
         terms = self.mantissas[trial] * np.where(pivot[: self.logs.shape[1]], 1, -1)
-        margins, doubts = (
+        margins, error_bounds = (
             compiled.sums.subset_sums(values * self.scales[trial], words ^ words[:, :1], places)
             for values in (terms, self.ties[trial])
         )
-        return margins, doubts
+        return margins, error_bounds
 
     def _walk(self) -> Walk:
         sizes, trials = np.abs(self.mantissas), np.arange(len(self.logs))[:, None]
         lightest = 2 * self.logs.min(axis=1, keepdims=True) - 2000
         logs = np.where(sizes > 0, self.logs + np.log(sizes + (sizes == 0)), lightest)
         blocks, falling = heaviest(logs, WALKS[-1])
-        terms = self.lineup.arrangements, blocks, -np.sign(self.mantissas[trials, blocks])
+        terms = self.reference_set.arrangements, blocks, -np.sign(self.mantissas[trials, blocks])
         rest = float(logs.shape[1])
         return Walk(compiled.walks.walk_swaps, terms, falling, rest, tolerance_at(-self.tops))
 
@@ -190,12 +190,14 @@ class MmdLinear(Geometry, PermutationTest):
     def bytes_each(self, design: Design) -> float:
         return design.size / 16 + 24
 
-    def gammas(self, sample: Sample, chance: Chance) -> Floats | None:
-        return self.semimetric.gammas(_blocked(sample, chance).within)
+    def gammas(self, sample: Sample, randomness: Randomness) -> Floats | None:
+        return self.semimetric.gammas(_blocked(sample, randomness).within)
 
-    def evidence(self, sample: Sample, chance: Chance) -> Evidence:
-        _, blocks, within = _blocked(sample, chance)
-        each, matrix = data_sets(sample, chance), self.semimetric.matrix(within)
-        words = np.hstack(list(map(_swaps, each, blocks)))
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
+        _, blocks, within = _blocked(sample, randomness)
+        each, matrix = trials_of(sample, randomness), self.semimetric.matrix(within)
+        words = np.hstack(list(map(_swaps, each, blocks, strict=False)))
         picks = np.arange(words.shape[1]).reshape(len(each), -1)
-        return _SignedSum(matrix.raised, matrix.rates, Lineup(words, picks, chance.labellings))
+        return _SignedSum(
+            matrix.raised, matrix.rates, ReferenceSet(words, picks, randomness.labellings)
+        )

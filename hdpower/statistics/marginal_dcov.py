@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.core.design import Design
-from hdpower.core.forms import DataSet, Scorer
+from hdpower.core.forms import Scorer, Trial
 from hdpower.core.test import TESTS
 from hdpower.statistics.coordinatewise import OnColumnPairs, centred, combine_option
 
@@ -29,7 +29,7 @@ class MarginalDcov(OnColumnPairs):
     def fewest_units(self, design: Design) -> int:
         return 4
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         matched, largest, loops = self.is_matched(data), self.combine == "max", compiled.marginal
         x, y = (loops.Columns.of(centred(data.points(variable))) for variable in (0, 1))
         x_sd, y_sd, reduce = (

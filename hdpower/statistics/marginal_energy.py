@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.core.forms import DataSet, Scorer
+from hdpower.core.forms import Scorer, Trial
 from hdpower.core.quadratic import contrast
 from hdpower.core.test import TESTS
 from hdpower.statistics.coordinatewise import OnPoints, column_blocks, combine_option, reduced
@@ -26,7 +26,7 @@ class MarginalEnergy(OnPoints):
 
     combine: str = combine_option()
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         design, loops = data.design, compiled.coordinates
         columns, sizes = np.ascontiguousarray(design.unit_means(data.points()).T), design.sizes
         ranking, gaps = np.argsort(columns, axis=1), np.diff(np.sort(columns, axis=1), axis=1)

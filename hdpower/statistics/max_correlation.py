@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.core.forms import DataSet, Scorer
+from hdpower.core.forms import Scorer, Trial
 from hdpower.core.test import TESTS
 from hdpower.statistics.coordinatewise import OnColumnPairs, column_blocks, reduced, standardised
 
@@ -25,7 +25,7 @@ class MaxCorrelation(OnColumnPairs):
 
     steps_an_hour = 5e13
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         matched = self.is_matched(data)
         x, y = (standardised(data.points(variable)) for variable in (0, 1))
         if not matched:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.forms import DataSet, Scorer
+from hdpower.core.forms import Scorer, Trial
 from hdpower.core.test import TESTS
 from hdpower.statistics.coordinatewise import OnPoints, column_blocks, reduced, standardised
 
@@ -21,7 +21,7 @@ class MaxMean(OnPoints):
     enter by their means. Reference: Westfall and Young (1993), "Resampling-based multiple testing".
     """
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         z, sizes = standardised(data.design.unit_means(data.points())), data.design.sizes
         # With two groups the first says it all, as the sums of both add up to 0.
         shares = [1 / sizes[0] + 1 / sizes[1]] if len(sizes) == 2 else [1 / n for n in sizes]

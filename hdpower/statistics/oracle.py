@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.core.data import Needs
-from hdpower.core.forms import Batched, DataSet, Scorer
+from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.test import TESTS
 
 
@@ -26,7 +26,7 @@ class Oracle(Batched):
     def unused(self) -> set[str]:
         return {"standardise"}
 
-    def scorer(self, data: DataSet) -> Scorer:
+    def scorer(self, data: Trial) -> Scorer:
         assert data.sample.log_ratios is not None
         design, ratios = data.design, data.sample.log_ratios[data.trial] / data.design.sizes[0]
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
 from hdpower.core.quadratic import QuadraticForm
@@ -58,7 +58,7 @@ class Permanova(PermutationTest):
         if max(design.sizes) < 2:
             raise InputError("permanova needs at least one group of two or more.", "n")
 
-    def evidence(self, sample: Sample, chance: Chance) -> QuadraticForm:
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> QuadraticForm:
         matrix = self.semimetric.matrix(sample.variables[0])
         of_units = matrix.between_units(sample.design, centroids=True)
-        return _PseudoF(of_units, self.lineup(sample, chance), biased=True)
+        return _PseudoF(of_units, self.reference_set(sample, randomness), biased=True)

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import Lineup
+from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.escalation import PairwiseForm
-from hdpower.core.rule import Evidence
+from hdpower.core.rule import NullDistribution
 from hdpower.statistics.grids import in_stacks
 
-Forms = Callable[[Integers, Integers, Lineup], PairwiseForm]
-"""From kernels, trials and their lineup, a form with kernels[i] of trials[i] in place i."""
+Forms = Callable[[Integers, Integers, ReferenceSet], PairwiseForm]
+"""From kernels, trials and their reference set, a form with kernels[i] of trials[i] in place i."""
 
 
-class SmallestP(Evidence):
+class SmallestP(NullDistribution):
     """−log of the smallest p-value.
 
     A score is a rank times the number of kernels, plus the kernel's place in the grid. A labelling
@@ -31,32 +31,32 @@ class SmallestP(Evidence):
     exception, and are settled with the labelling in its place among them.
     """
 
-    def __init__(self, forms: Forms, kernels: int, lineup: Lineup) -> None:
-        super().__init__(lineup)
-        self.forms, self.kernels, self.rows = forms, kernels, lineup.arrangements.design.rows
+    def __init__(self, forms: Forms, kernels: int, reference_set: ReferenceSet) -> None:
+        super().__init__(reference_set)
+        self.forms, self.kernels, self.rows = forms, kernels, reference_set.arrangements.design.rows
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
         raise NotImplementedError("a rank has no value apart from the other arrangements")
 
-    def _of(self, trials: Integers) -> Lineup:
-        return replace(self.lineup, picks=self.lineup.picks[trials])
+    def _of(self, trials: Integers) -> ReferenceSet:
+        return replace(self.reference_set, picks=self.reference_set.picks[trials])
 
     def _values(
         self, kernels: Integers, trials: Integers, dtype: Any, columns: Any = slice(None)
     ) -> tuple[Floats, Floats]:
         form = self.forms(kernels, trials, self._of(trials))
-        return form.estimates(np.arange(len(trials)), form.lineup.picks[:, columns], dtype)
+        return form.estimates(np.arange(len(trials)), form.reference_set.picks[:, columns], dtype)
 
     @cached_property
     def _first_pass(self) -> tuple[Floats, Integers]:
         """The values at [kernel, trial, arrangement], and lower and upper bounds on their ranks."""
-        shape = self.kernels, *self.lineup.picks.shape
+        shape = self.kernels, *self.reference_set.picks.shape
         values, ranks = np.empty(shape), np.empty((2, *shape), np.int32)
         for k, t in in_stacks(np.ones(shape[:2], bool), self.rows, shape[2]):
-            values[k, t], doubts = self._values(k, t, np.float32)
-            ranks[:, k, t] = _rank_bounds(values[k, t], doubts, self.lineup.labellings)
+            values[k, t], error_bounds = self._values(k, t, np.float32)
+            ranks[:, k, t] = _rank_bounds(values[k, t], error_bounds, self.reference_set.labellings)
         return values, ranks
 
     def _scores(self, trial: int) -> Integers:
@@ -67,7 +67,7 @@ class SmallestP(Evidence):
 
     def _reaching(self, trial: int, limit: int | None = None) -> Integers:
         """The permutations that reach each labelling: exactly, or on the right side of `limit`."""
-        judged, (low, high) = self.lineup.labellings, self._scores(trial)
+        judged, (low, high) = self.reference_set.labellings, self._scores(trial)
         sure = np.searchsorted(np.sort(high[judged:]), low[:judged])
         possible: Integers = np.searchsorted(np.sort(low[judged:]), high[:judged])
         unsure = sure < possible if limit is None else (sure <= limit) & (possible > limit)
@@ -80,7 +80,7 @@ class SmallestP(Evidence):
 
         Only the values near the labellings' ranks are redone in float64, where they are in doubt.
         """
-        judged, (table, ranks) = self.lineup.labellings, self._first_pass
+        judged, (table, ranks) = self.reference_set.labellings, self._first_pass
         table, ties, (low, high) = (
             table[:, trial].copy(),
             np.zeros(self.kernels),
@@ -92,7 +92,9 @@ class SmallestP(Evidence):
         for k, t in in_stacks(in_doubt[:, None], self.rows, table.shape[1]):
             columns = np.flatnonzero(near[k].any(axis=0))
             table[k[:, None], columns], ties[k] = self._values(k, t + trial, np.float64, columns)
-        scores = np.full((len(labellings), 1 + self.lineup.permutations), np.iinfo(np.intp).max)
+        scores = np.full(
+            (len(labellings), 1 + self.reference_set.permutations), np.iinfo(np.intp).max
+        )
         for place, (values, tie) in enumerate(zip(table, ties, strict=True)):
             mine, others, above = values[labellings, None], values[judged:], high[place] - 1
             if in_doubt[place]:
@@ -106,15 +108,19 @@ class SmallestP(Evidence):
     def statistic(self, trial: int) -> float:
         low, high = self._scores(trial)[:, 0] // self.kernels
         rank = low if low == high else self._with_ties(trial, np.array([0]))[0][0] // self.kernels
-        return math.log((1 + self.lineup.permutations) / rank)
+        return math.log((1 + self.reference_set.permutations) / rank)
 
     def reaching(self) -> Integers:
-        return np.array([self._reaching(trial)[0] for trial in range(len(self.lineup.picks))])
+        return np.array(
+            [self._reaching(trial)[0] for trial in range(len(self.reference_set.picks))]
+        )
 
     def rejections(self, limit: int) -> Integers:
-        rejected, hopeful = np.zeros(len(self.lineup.picks), np.intp), self._hopeful(limit)
+        rejected, hopeful = np.zeros(len(self.reference_set.picks), np.intp), self._hopeful(limit)
         rest = SmallestP(
-            lambda k, t, lineup: self.forms(k, hopeful[t], lineup), self.kernels, self._of(hopeful)
+            lambda k, t, reference_set: self.forms(k, hopeful[t], reference_set),
+            self.kernels,
+            self._of(hopeful),
         )
         rejected[hopeful] = [np.sum(rest._reaching(t, limit) <= limit) for t in range(len(hopeful))]
         return rejected
@@ -122,21 +128,24 @@ class SmallestP(Evidence):
     def _hopeful(self, limit: int) -> Integers:
         """The trials that may reject. One kernel must do so alone, and those tests stop early."""
         # Among many labellings one nearly always does, so there is nothing to save.
-        hopeless = np.full((1, len(self.lineup.picks)), self.lineup.labellings == 1)
+        hopeless = np.full((1, len(self.reference_set.picks)), self.reference_set.labellings == 1)
         for kernel in range(self.kernels):
-            for k, t in in_stacks(hopeless, self.rows, self.lineup.picks.shape[1]):
+            for k, t in in_stacks(hopeless, self.rows, self.reference_set.picks.shape[1]):
                 hopeless[0, t] = self.forms(k + kernel, t, self._of(t)).rejections(limit) == 0
         return np.flatnonzero(~hopeless)
 
 
-def _rank_bounds(values: Floats, doubts: Floats, judged: int) -> Integers:
+def _rank_bounds(values: Floats, error_bounds: Floats, judged: int) -> Integers:
     """1 + the other permutations that surely reach each value, and 1 + those that may.
 
     A run of near ties moves as one.
     """
     order, trials = np.argsort(-values), np.arange(len(values))[:, None]
     is_permuted, falling = order >= judged, values[trials, order]
-    breaks, through = falling[:, :-1] - falling[:, 1:] > doubts[:, None], is_permuted.cumsum(axis=1)
+    breaks, through = (
+        falling[:, :-1] - falling[:, 1:] > error_bounds[:, None],
+        is_permuted.cumsum(axis=1),
+    )
     before, after = np.zeros_like(through), through.copy()
     before[:, 1:], after[:, :-1] = (
         through[:, :-1] * breaks,

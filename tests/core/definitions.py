@@ -12,10 +12,10 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import logsumexp
 
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Sample, measure
 from hdpower.core.design import Design
-from hdpower.core.forms import DataSet
+from hdpower.core.forms import Trial
 from hdpower.core.rule import rejection_limit
 from hdpower.statistics import TESTS, linear
 
@@ -46,20 +46,24 @@ def prepare(name, x, y, permutations=99, seed=0, **options):
     sample = Sample(
         1, design, measure([[(x, y) if paired else (np.vstack([x, y]),)]], test.needs())
     )
-    evidence = test.evidence(sample, chance(permutations, seed))
-    return evidence, evidence.lineup.arrangements
+    null_distribution = test.null_distribution(sample, randomness(permutations, seed))
+    return null_distribution, null_distribution.reference_set.arrangements
 
 
-def chance(permutations=99, seed=0):
-    return Chance.of(np.random.default_rng(seed), permutations)
+def randomness(permutations=99, seed=0):
+    return Randomness.of(np.random.default_rng(seed), permutations)
 
 
-def rejects(evidence, arrangements, level):
-    return evidence.rejections(rejection_limit(level, evidence.lineup.permutations)).item()
+def rejects(null_distribution, arrangements, level):
+    return null_distribution.rejections(
+        rejection_limit(level, null_distribution.reference_set.permutations)
+    ).item()
 
 
-def p_value(evidence):
-    return (1 + evidence.reaching()[0]) / (1 + evidence.lineup.permutations)
+def p_value(null_distribution):
+    return (1 + null_distribution.reaching()[0]) / (
+        1 + null_distribution.reference_set.permutations
+    )
 
 
 def draw(kind, rows, d, seed):
@@ -190,7 +194,7 @@ def fuse(grams, in_x, power):
 def linear_mmds(k, n, swaps, seed=0):
     """Linear-time MMD² under each column of `swaps`, from the pooled kernel matrix."""
     sample = Sample(1, Design.of_groups([n, len(k) - n]), ())
-    blocks = linear._blocks(DataSet(sample, chance(seed=seed), 0))
+    blocks = linear._blocks(Trial(sample, randomness(seed=seed), 0))
     assert blocks.size == len(np.unique(blocks)) == min(n, len(k) - n) // 2 * 4
     assert blocks[:, :2].max() < n <= blocks[:, 2:].min()
     values = []

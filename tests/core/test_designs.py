@@ -34,13 +34,15 @@ def counts(rows, d, seed=0):
 
 def evidence_of(name, z, design, **options):
     test = define.build(name, **options)
-    found = test.evidence(Sample(1, design, measure([[(z,)]], test.needs())), define.chance())
-    return found, found.lineup.arrangements.labels
+    found = test.null_distribution(
+        Sample(1, design, measure([[(z,)]], test.needs())), define.randomness()
+    )
+    return found, found.reference_set.arrangements.labels
 
 
-def assert_matches(evidence, values):
-    assert evidence.statistic(0) == pytest.approx(values[0], rel=1e-9, abs=1e-12)
-    assert define.p_value(evidence) == define.share_reaching(values)
+def assert_matches(null_distribution, values):
+    assert null_distribution.statistic(0) == pytest.approx(values[0], rel=1e-9, abs=1e-12)
+    assert define.p_value(null_distribution) == define.share_reaching(values)
 
 
 def mean_energy(rho, labels, biased):
@@ -78,31 +80,34 @@ def test_what_a_metric_cannot_take_is_refused(cell, cause):
 @pytest.mark.parametrize("estimator", ["biased", "unbiased"])
 def test_energy_of_more_groups(kind, sizes, estimator):
     z = define.draw(kind, sum(sizes), 2, seed=0)
-    evidence, labels = evidence_of("energy", z, Design.of_groups(sizes), estimator=estimator)
+    null_distribution, labels = evidence_of(
+        "energy", z, Design.of_groups(sizes), estimator=estimator
+    )
     assert_matches(
-        evidence, [mean_energy(cdist(z, z), each, estimator == "biased") for each in labels]
+        null_distribution,
+        [mean_energy(cdist(z, z), each, estimator == "biased") for each in labels],
     )
 
 
 @pytest.mark.parametrize("sizes", [(1, 6), (1, 1, 4), *GROUPS], ids=str)
 def test_permanova_of_one_column_is_anova(sizes):
     z, design = define.draw("normal", sum(sizes), 1, seed=0), Design.of_groups(sizes)
-    evidence, labels = evidence_of("permanova", z, design)
+    null_distribution, labels = evidence_of("permanova", z, design)
     values = [
         stats.f_oneway(*(z[each == g, 0] for g in range(len(sizes)))).statistic for each in labels
     ]
-    assert_matches(evidence, values)
+    assert_matches(null_distribution, values)
     odds = values[0] * (len(sizes) - 1) / (len(z) - len(sizes))
-    assert evidence.extras(0)["r2"] == pytest.approx(odds / (1 + odds))
+    assert null_distribution.extras(0)["r2"] == pytest.approx(odds / (1 + odds))
 
 
 @pytest.mark.parametrize("sizes", GROUPS[:3], ids=str)
 def test_coordinatewise_tests_of_more_groups(sizes):
     z, design = define.draw("normal", sum(sizes), 3, seed=0), Design.of_groups(sizes)
-    evidence, labels = evidence_of("marginal_energy", z, design)
+    null_distribution, labels = evidence_of("marginal_energy", z, design)
     rhos = [np.abs(column[:, None] - column) for column in z.T]
     assert_matches(
-        evidence, [max(mean_energy(rho, each, False) for rho in rhos) for each in labels]
+        null_distribution, [max(mean_energy(rho, each, False) for rho in rhos) for each in labels]
     )
     z = stats.zscore(z, ddof=1)
     between = [
@@ -124,11 +129,13 @@ def clustered():
 @pytest.mark.parametrize("estimator", ["biased", "unbiased"])
 def test_clusters_weigh_equally(clustered, gamma, estimator):
     z, design, means = clustered
-    evidence, labels = evidence_of("mmd", z, design, bandwidth=gamma, estimator=estimator)
+    null_distribution, labels = evidence_of("mmd", z, design, bandwidth=gamma, estimator=estimator)
     k = means @ define.gram(z, "gaussian", gamma) @ means.T
     values = [define.mmd(k, each == 0, estimator == "biased") for each in labels]
-    assert evidence.statistic(0) == pytest.approx(values[0], rel=1e-9)
-    assert define.p_value(evidence) == define.share_reaching(values, 1e-13 * np.ptp(values))
+    assert null_distribution.statistic(0) == pytest.approx(values[0], rel=1e-9)
+    assert define.p_value(null_distribution) == define.share_reaching(
+        values, 1e-13 * np.ptp(values)
+    )
 
 
 @pytest.mark.parametrize("name", ["permanova", "max_mean"])

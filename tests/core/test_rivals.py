@@ -158,7 +158,7 @@ def test_the_generalized_test_is_centred_within_pairs():
 @pytest.mark.parametrize(("n", "m"), [(4, 4), (9, 14)])
 @pytest.mark.parametrize("kernel", [*define.KERNELS, "linear"])
 def test_cross_mmd(n, m, kernel):
-    z, rng = define.draw("normal", n + m, 3, seed=n), define.chance().rng(0)
+    z, rng = define.draw("normal", n + m, 3, seed=n), define.randomness().rng(0)
     k = z @ z.T if kernel == "linear" else define.gram(z, kernel)
     x, y = rng.permutation(n), n + rng.permutation(m)
     x1, x2, y1, y2 = x[: n // 2], x[n // 2 :], y[: m // 2], y[m // 2 :]

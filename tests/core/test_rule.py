@@ -8,23 +8,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdpower.core.arrangements import Chance, Lineup
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Sample, measure
 from hdpower.core.design import Design
-from hdpower.core.rule import Evidence, rejection_limit
+from hdpower.core.rule import NullDistribution, rejection_limit
 
 TRIALS, LABELLINGS = 3, 16
 
 
-class Blurred(Evidence):
+class Blurred(NullDistribution):
     """Known values, which a first pass sees only roughly."""
 
     def __init__(self, values, labellings, blur):
-        super().__init__(Lineup(None, np.arange(values.size).reshape(values.shape), labellings))
+        super().__init__(
+            ReferenceSet(None, np.arange(values.size).reshape(values.shape), labellings)
+        )
         self.values, self.blur = values.ravel(), blur
 
     def statistic(self, trial):
-        return self.values[self.lineup.picks[trial, 0]]
+        return self.values[self.reference_set.picks[trial, 0]]
 
     def estimates(self, trials, picks, dtype=np.float32):
         return self.values[picks] + self.blur * np.sin(picks), np.full(len(trials), 2 * self.blur)
@@ -49,10 +51,10 @@ def test_ties_doubts_and_early_stops_change_no_decision(
 ):
     values = 1.0 * np.random.default_rng(seed).integers(distinct, size=(5, labellings + count))
     reaching = (values[:, None, labellings:] >= values[:, :labellings, None]).sum(axis=2)
-    evidence = Blurred(values, labellings, blur)
-    assert np.array_equal(evidence.reaching(), reaching[:, 0])
+    null_distribution = Blurred(values, labellings, blur)
+    assert np.array_equal(null_distribution.reaching(), reaching[:, 0])
     rejected = ((1 + reaching) / (1 + count) <= level).sum(axis=1)
-    assert np.array_equal(evidence.rejections(rejection_limit(level, count)), rejected)
+    assert np.array_equal(null_distribution.rejections(rejection_limit(level, count)), rejected)
 
 
 VARIANTS = [
@@ -85,16 +87,23 @@ def test_each_labelling_is_decided_as_if_it_were_the_observed_one(problem, name,
         points = define.draw(kind, 1, np.prod(shape), seed=1).reshape(shape)
         logs = np.zeros((TRIALS, design.roles.max() + 1, design.size))
         sample = Sample(TRIALS, design, measure([[each] for each in points], test.needs()), logs)
-        chance = Chance(
+        randomness = Randomness(
             99, np.arange(TRIALS, dtype=np.uint64), (7, 8), np.array([0, 0, 1]), LABELLINGS
         )
-        evidence, reaching = test.evidence(sample, chance), []
+        null_distribution, reaching = test.null_distribution(sample, randomness), []
         for labelling in range(LABELLINGS):
-            alone, lineup = test.evidence(sample, chance), evidence.lineup
-            picks = lineup.picks[:, [labelling, *range(LABELLINGS, lineup.picks.shape[1])]]
-            alone.lineup = dataclasses.replace(lineup, picks=picks.copy(), labellings=1)
+            alone, reference_set = (
+                test.null_distribution(sample, randomness),
+                null_distribution.reference_set,
+            )
+            picks = reference_set.picks[
+                :, [labelling, *range(LABELLINGS, reference_set.picks.shape[1])]
+            ]
+            alone.reference_set = dataclasses.replace(
+                reference_set, picks=picks.copy(), labellings=1
+            )
             reaching.append(alone.reaching())
         for limit in 4, 30, 70:
             assert np.array_equal(
-                evidence.rejections(limit), (np.array(reaching) <= limit).sum(axis=0)
+                null_distribution.rejections(limit), (np.array(reaching) <= limit).sum(axis=0)
             )

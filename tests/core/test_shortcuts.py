@@ -33,21 +33,21 @@ def test_distances_at_every_size(d):
 def test_the_quadratic_form_at_every_size(estimator):
     for rows in range(4, 131):
         z, n = define.draw("normal", rows, 2, seed=rows), 2 + rows * 7 // 11 % (rows - 3)
-        evidence, splits = define.prepare("energy", z[:n], z[n:], 19, estimator=estimator)
+        null_distribution, splits = define.prepare("energy", z[:n], z[n:], 19, estimator=estimator)
         rho = cdist(z, z)
         values = [define.energy(rho, in_x, estimator == "biased") for in_x in splits.labels == 0]
-        assert evidence.statistic(0) == pytest.approx(values[0], abs=1e-12)
-        assert define.p_value(evidence) == define.share_reaching(values)
+        assert null_distribution.statistic(0) == pytest.approx(values[0], abs=1e-12)
+        assert define.p_value(null_distribution) == define.share_reaching(values)
 
 
 @both_estimators
 def test_the_trace_form_at_every_size(estimator):
     for rows in range(2 if estimator == "biased" else 4, 131):
         x, y = np.hsplit(define.draw("normal", rows, 5, seed=rows), [2])
-        evidence, pairings = define.prepare("dcov", x, y, 19, estimator=estimator)
+        null_distribution, pairings = define.prepare("dcov", x, y, 19, estimator=estimator)
         values = define.dcovs(cdist(x, x), cdist(y, y), pairings.orders, estimator == "biased")
-        assert evidence.statistic(0) == pytest.approx(values[0], abs=1e-12)
-        assert define.p_value(evidence) == define.share_reaching(values)
+        assert null_distribution.statistic(0) == pytest.approx(values[0], abs=1e-12)
+        assert define.p_value(null_distribution) == define.share_reaching(values)
 
 
 @both_estimators
@@ -55,11 +55,13 @@ def test_the_trace_form_at_every_size(estimator):
 @pytest.mark.parametrize(("name", "m"), [("mmd", 131), ("mmd", 3), ("hsic", 131)])
 def test_float32_stays_within_its_error_bound(name, m, bandwidth, estimator):
     x, y = define.draw("normal", 131, 2, seed=0) ** 3, define.draw("normal", m, 2, seed=1)
-    evidence, _ = define.prepare(name, x, y, bandwidth=bandwidth, estimator=estimator)
-    estimates = getattr(evidence, "in_units", evidence.estimates)
-    rough, doubt = estimates(np.arange(1), evidence.lineup.picks, np.float32)
-    fine, _ = evidence.estimates(np.arange(1), evidence.lineup.picks, np.float64)
-    assert 0 < np.abs(rough - fine).max() < doubt / 2
+    null_distribution, _ = define.prepare(name, x, y, bandwidth=bandwidth, estimator=estimator)
+    estimates = getattr(null_distribution, "in_units", null_distribution.estimates)
+    rough, error_bound = estimates(np.arange(1), null_distribution.reference_set.picks, np.float32)
+    fine, _ = null_distribution.estimates(
+        np.arange(1), null_distribution.reference_set.picks, np.float64
+    )
+    assert 0 < np.abs(rough - fine).max() < error_bound / 2
 
 
 @both_estimators
@@ -118,11 +120,11 @@ NARROW = [
 def test_narrow_mmd_against_long_decimals(kernel, d, gamma, n, m, estimator, slack):
     z = define.draw("normal", n + m, d, seed=n)
     options = {"kernel": kernel, "bandwidth": gamma, "estimator": estimator}
-    evidence, splits = define.prepare("mmd", z[:n], z[n:], 99 if n < 50 else 19, **options)
+    null_distribution, splits = define.prepare("mmd", z[:n], z[n:], 99 if n < 50 else 19, **options)
     k = define.precise_gram(z, kernel, gamma)
     values = [define.mmd(k, in_x, estimator == "biased") for in_x in splits.labels == 0]
-    assert define.p_value(evidence) == define.share_reaching(values, slack)
-    assert evidence.statistic(0) == pytest.approx(float(values[0]), rel=1e-9, abs=1e-300)
+    assert define.p_value(null_distribution) == define.share_reaching(values, slack)
+    assert null_distribution.statistic(0) == pytest.approx(float(values[0]), rel=1e-9, abs=1e-300)
 
 
 @both_estimators
@@ -131,11 +133,11 @@ def test_narrow_mmd_against_long_decimals(kernel, d, gamma, n, m, estimator, sla
 def test_narrow_hsic_against_long_decimals(kernel, d, gamma, n, estimator, slack):
     x, y = np.hsplit(define.draw("normal", n, 2 * d, seed=n), 2)
     options = {"kernel": kernel, "bandwidth": 2 * gamma, "estimator": estimator}
-    evidence, pairings = define.prepare("hsic", x, y, 29, **options)
+    null_distribution, pairings = define.prepare("hsic", x, y, 29, **options)
     grams = (define.precise_gram(points, kernel, 2 * gamma) for points in (x, y))
     values = define.dcovs(*grams, pairings.orders, estimator == "biased")
-    assert define.p_value(evidence) == define.share_reaching(values, slack)
-    assert evidence.statistic(0) == pytest.approx(float(values[0]), rel=1e-9, abs=1e-300)
+    assert define.p_value(null_distribution) == define.share_reaching(values, slack)
+    assert null_distribution.statistic(0) == pytest.approx(float(values[0]), rel=1e-9, abs=1e-300)
 
 
 @both_estimators
@@ -143,19 +145,23 @@ def test_narrow_hsic_against_long_decimals(kernel, d, gamma, n, estimator, slack
 def test_what_a_peaked_matrix_leaves_in_doubt_never_lowers_p(scales, estimator, slack):
     for seed, n in enumerate((4, 4, 4, 5)):
         x, y = np.hsplit(define.draw("normal", n, 4, seed) * np.repeat(scales, 2), 2)
-        evidence, pairings = define.prepare("hsic", x, y, 29, bandwidth=1.5, estimator=estimator)
+        null_distribution, pairings = define.prepare(
+            "hsic", x, y, 29, bandwidth=1.5, estimator=estimator
+        )
         grams = (define.precise_gram(points, "gaussian", 1.5) for points in (x, y))
         values = define.dcovs(*grams, pairings.orders, estimator == "biased")
-        assert define.p_value(evidence) >= define.share_reaching(values, slack)
+        assert define.p_value(null_distribution) >= define.share_reaching(values, slack)
 
 
 @pytest.mark.parametrize("n", [10, 150])
 @pytest.mark.parametrize(("kernel", "d", "gamma"), NARROW)
 def test_narrow_linear_mmd_against_long_decimals(kernel, d, gamma, n, slack):
     z = define.draw("normal", n + 70, d, seed=n)
-    evidence, swaps = define.prepare("mmd_linear", z[:n], z[n:], kernel=kernel, bandwidth=gamma)
+    null_distribution, swaps = define.prepare(
+        "mmd_linear", z[:n], z[n:], kernel=kernel, bandwidth=gamma
+    )
     values = define.linear_mmds(define.precise_gram(z, kernel, gamma), n, swaps)
-    assert define.p_value(evidence) == define.share_reaching(values, slack)
+    assert define.p_value(null_distribution) == define.share_reaching(values, slack)
 
 
 @pytest.mark.parametrize("name", ["mmd", "hsic", "mmd_linear"])
@@ -175,12 +181,12 @@ def test_stopping_early_gives_the_full_decision(problem, name, kind):
     for seed, effect in enumerate((0, 0.3, 0.6, 1)):
         x, y = np.vsplit(define.draw(kind, 36, 2, seed), 2)
         y = y + effect * (x if problem == "independence" else 1)
-        evidence, _ = define.prepare(name, x, y, 199, seed)
-        p = define.p_value(evidence)
+        null_distribution, _ = define.prepare(name, x, y, 199, seed)
+        p = define.p_value(null_distribution)
         for level in {0.01, 0.05, p, np.nextafter(p, 0)} - {1}:
-            assert evidence.rejections(rejection_limit(level, evidence.lineup.permutations)) == (
-                p <= level
-            )
+            assert null_distribution.rejections(
+                rejection_limit(level, null_distribution.reference_set.permutations)
+            ) == (p <= level)
 
 
 def test_the_rejection_limit_survives_rounding():

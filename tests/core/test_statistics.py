@@ -23,9 +23,9 @@ pair_counts = pytest.mark.parametrize("n", [4, 5, 19])
 REDUCE = {"max": max, "sum": sum}
 
 
-def assert_matches(evidence, values):
-    assert evidence.statistic(0) == pytest.approx(values[0], rel=1e-9, abs=1e-12)
-    assert define.p_value(evidence) == define.share_reaching(values)
+def assert_matches(null_distribution, values):
+    assert null_distribution.statistic(0) == pytest.approx(values[0], rel=1e-9, abs=1e-12)
+    assert define.p_value(null_distribution) == define.share_reaching(values)
 
 
 def gaps(column):
@@ -41,11 +41,13 @@ both_tunings = pytest.mark.parametrize("tuning", ["published", "quantiles"])
 @pytest.mark.parametrize("kernels", ["both", "laplace"])
 def test_mmd_agg(kind, n, m, kernels, tuning):
     z = define.draw(kind, n + m, 6 if kernels == "both" else 2, seed=n)
-    evidence, splits = define.prepare("mmd_agg", z[:n], z[n:], kernels=kernels, tuning=tuning)
+    null_distribution, splits = define.prepare(
+        "mmd_agg", z[:n], z[n:], kernels=kernels, tuning=tuning
+    )
     kinds = ["gaussian", "laplace"] if kernels == "both" else [kernels]
     grams = define.gram_grid(z, 10, kinds, tuning == "published")
     table = [[define.mmd(k, in_x, False) for in_x in splits.labels == 0] for k in grams]
-    found = evidence.statistic(0), define.p_value(evidence)
+    found = null_distribution.statistic(0), define.p_value(null_distribution)
     assert found == pytest.approx(define.aggregate(table))
 
 
@@ -54,7 +56,7 @@ def test_mmd_agg(kind, n, m, kernels, tuning):
 @both_tunings
 def test_hsic_agg(kind, n, tuning):
     x, y = np.hsplit(define.draw(kind, n, 5, seed=n), [2])
-    evidence, pairings = define.prepare("hsic_agg", x, y, 199, tuning=tuning)
+    null_distribution, pairings = define.prepare("hsic_agg", x, y, 199, tuning=tuning)
     grams = zip(*(define.gram_grid(z, 5, ["gaussian"]) for z in (x, y)), strict=True)
     if tuning == "published":
         steps = [np.median(r[r > 0]) * 2.0 ** np.arange(2, -3, -1) for r in (pdist(x), pdist(y))]
@@ -63,7 +65,7 @@ def test_hsic_agg(kind, n, tuning):
             for a, b in itertools.product(*steps)
         ]
     table = [define.dcovs(*pair, pairings.orders, False) for pair in grams]
-    found = evidence.statistic(0), define.p_value(evidence)
+    found = null_distribution.statistic(0), define.p_value(null_distribution)
     assert found == pytest.approx(define.aggregate(table))
 
 
@@ -72,12 +74,16 @@ def test_hsic_agg(kind, n, tuning):
 @both_tunings
 def test_mmd_fuse(kind, n, m, tuning):
     z, published = define.draw(kind, n + m, 2, seed=n), tuning == "published"
-    evidence, splits = define.prepare("mmd_fuse", z[:n], z[n:], bandwidths=4, tuning=tuning)
+    null_distribution, splits = define.prepare(
+        "mmd_fuse", z[:n], z[n:], bandwidths=4, tuning=tuning
+    )
     grams, power = (
         list((define.fuse_grid if published else define.gram_grid)(z, 4)),
         (1 + published) / 2,
     )
-    assert_matches(evidence, [define.fuse(grams, in_x, power) for in_x in splits.labels == 0])
+    assert_matches(
+        null_distribution, [define.fuse(grams, in_x, power) for in_x in splits.labels == 0]
+    )
 
 
 @both_kinds
@@ -86,9 +92,9 @@ def test_mmd_fuse(kind, n, m, tuning):
 def test_mmd_linear(kind, n, m, kernel):
     z = define.draw(kind, n + m, 2, seed=n) / 10
     options = {} if kernel == "linear" else {"bandwidth": 0.2}
-    evidence, swaps = define.prepare("mmd_linear", z[:n], z[n:], kernel=kernel, **options)
+    null_distribution, swaps = define.prepare("mmd_linear", z[:n], z[n:], kernel=kernel, **options)
     k = z @ z.T if kernel == "linear" else define.gram(z, kernel, 0.2)
-    assert_matches(evidence, define.linear_mmds(k, n, swaps))
+    assert_matches(null_distribution, define.linear_mmds(k, n, swaps))
 
 
 def test_mmd_linear_takes_the_median_within_blocks():
@@ -127,11 +133,11 @@ def test_mmd_linear_on_a_million_rows():
 @pytest.mark.parametrize("d", [1, 3, 257])
 def test_max_mean(kind, n, m, d):
     z = define.draw(kind, n + m, d, seed=n) / 10
-    evidence, splits = define.prepare("max_mean", z[:n], z[n:])
+    null_distribution, splits = define.prepare("max_mean", z[:n], z[n:])
     z = z[:, np.ptp(z, axis=0) > 0]
     error = z.std(axis=0, ddof=1) * np.sqrt(1 / n + 1 / m)
     differences = [z[in_x].mean(0) - z[~in_x].mean(0) for in_x in splits.labels == 0]
-    assert_matches(evidence, np.abs(differences / error).max(axis=1))
+    assert_matches(null_distribution, np.abs(differences / error).max(axis=1))
 
 
 @both_kinds
@@ -139,10 +145,10 @@ def test_max_mean(kind, n, m, d):
 @pytest.mark.parametrize(("n", "m", "d"), [(2, 2, 1), (4, 4, 3), (3, 2, 257), (41, 26, 3)])
 def test_marginal_energy(kind, n, m, d, combine):
     z = define.draw(kind, n + m, d, seed=n) / 10
-    evidence, splits = define.prepare("marginal_energy", z[:n], z[n:], combine=combine)
+    null_distribution, splits = define.prepare("marginal_energy", z[:n], z[n:], combine=combine)
     rhos = [gaps(column) for column in z.T]
     table = [[define.energy(rho, in_x, False) for rho in rhos] for in_x in splits.labels == 0]
-    assert_matches(evidence, [REDUCE[combine](row) for row in table])
+    assert_matches(null_distribution, [REDUCE[combine](row) for row in table])
 
 
 COVERS = [(1, 1, "matched"), (33, 33, "matched"), (2, 3, "matched"), (3, 3, "all")]
@@ -160,11 +166,11 @@ def column_pairs(x, y, cover):
 )
 def test_max_correlation(kind, n, p, q, cover):
     x, y = np.hsplit(define.draw(kind, n, p + q, seed=n) / 10, [p])
-    evidence, pairings = define.prepare("max_correlation", x, y, cover=cover)
+    null_distribution, pairings = define.prepare("max_correlation", x, y, cover=cover)
     varying = [(a, b) for a, b in column_pairs(x, y, cover) if np.ptp(a) and np.ptp(b)]
     table = [np.corrcoef(a, b[pairings.orders])[0, 1:] for a, b in varying]
     table.append(np.zeros(len(pairings.orders)))  # A constant column has correlation 0.
-    assert_matches(evidence, np.abs(table).max(axis=0))
+    assert_matches(null_distribution, np.abs(table).max(axis=0))
 
 
 @both_kinds
@@ -173,10 +179,12 @@ def test_max_correlation(kind, n, p, q, cover):
 @pytest.mark.parametrize(("p", "q", "cover"), COVERS)
 def test_marginal_dcov(kind, n, p, q, cover, combine):
     x, y = np.hsplit(define.draw(kind, n, p + q, seed=n) / 10, [p])
-    evidence, pairings = define.prepare("marginal_dcov", x, y, 29, cover=cover, combine=combine)
+    null_distribution, pairings = define.prepare(
+        "marginal_dcov", x, y, 29, cover=cover, combine=combine
+    )
     pairs = column_pairs(x, y, cover)
     table = [define.dcovs(gaps(a), gaps(b), pairings.orders, False) for a, b in pairs]
-    assert_matches(evidence, [REDUCE[combine](row) for row in np.transpose(table)])
+    assert_matches(null_distribution, [REDUCE[combine](row) for row in np.transpose(table)])
 
 
 SHAPES = [np.positive, np.round, np.sign, np.exp, lambda z: np.exp(5 * z), np.zeros_like]
@@ -220,18 +228,12 @@ def test_columns_in_another_order_are_found(name):
 
 
 @pytest.mark.parametrize(
-    ("alternative", "given", "cover"),
-    [
-        ({"family": "gaussian_dependence"}, {}, "matched"),
-        ({"family": "cross_dependence"}, {"cover": "all"}, "all"),
-        ({"family": "composed_dependence"}, {}, "matched"),
-        ({"family": "composed_dependence", "inputs": 2}, {}, "all"),
-    ],
+    "family", ["gaussian_dependence", "cross_dependence", "composed_dependence"]
 )
-def test_a_family_may_say_that_its_columns_are_matched(alternative, given, cover):
-    tests = [{"statistic": ["max_correlation", "marginal_dcov"]} | given]
-    study = load_study({"alternative": alternative, "n": 9, "d": 4, "tests": tests})
-    assert [row.test.cover for row in study.rows] == [cover, cover]
+def test_no_family_tells_a_test_where_its_dependence_lies(family):
+    tests = ["max_correlation", "marginal_dcov"]
+    study = load_study({"alternative": family, "n": 9, "d": 4, "tests": tests})
+    assert [row.test.cover for row in study.rows] == ["all", "all"]
 
 
 def test_marginal_sums_are_the_manhattan_statistics():
@@ -249,9 +251,10 @@ def test_marginal_sums_are_the_manhattan_statistics():
 def test_two_sample_oracle(kind, n, m):
     ratios = define.draw(kind, 1, n + m, seed=n)[0] / 10
     sample = Sample(1, Design.of_groups([n, m]), (), np.array([[ratios, 0 * ratios]]))
-    evidence = Oracle().evidence(sample, define.chance())
+    null_distribution = Oracle().null_distribution(sample, define.randomness())
     assert_matches(
-        evidence, [ratios[each == 0].mean() for each in evidence.lineup.arrangements.labels]
+        null_distribution,
+        [ratios[each == 0].mean() for each in null_distribution.reference_set.arrangements.labels],
     )
 
 
@@ -259,12 +262,12 @@ def test_two_sample_oracle(kind, n, m):
 @pair_counts
 def test_independence_oracle(kind, n):
     ratios = define.draw(kind, n, n, seed=n) / 10
-    evidence = Oracle().evidence(
-        Sample(1, Design.of_pairing(n), (), ratios[None]), define.chance(199)
+    null_distribution = Oracle().null_distribution(
+        Sample(1, Design.of_pairing(n), (), ratios[None]), define.randomness(199)
     )
-    pairings = evidence.lineup.arrangements
+    pairings = null_distribution.reference_set.arrangements
     values = [ratios[np.arange(n), order].mean() for order in pairings.orders]
-    assert_matches(evidence, values)
+    assert_matches(null_distribution, values)
 
 
 @pytest.mark.parametrize("kernel", define.KERNELS)

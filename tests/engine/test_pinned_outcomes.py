@@ -32,6 +32,11 @@ STUDIES = {
         for problem in entry.problems
     },
     **{
+        f"{name}, matched": {"alternative": "gaussian_dependence"}
+        | {"tests": {"statistic": name, "cover": "matched"}}
+        for name in ("marginal_dcov", "max_correlation")
+    },
+    **{
         next(iter(design)): {"alternative": {"family": "gaussian_mean", **design}, "tests": "mmd"}
         for design in DESIGNS
     },
@@ -50,11 +55,14 @@ def test_the_pinned_outcomes_are_those_of_this_algorithm():
     assert json.loads(PINNED.read_text())["algorithm"] == ALGORITHM
 
 
+def test_numpy_draws_the_numbers_that_were_pinned():
+    pinned = json.loads(PINNED.read_text())["fingerprint"]
+    assert pinned == engine_fingerprint(), "Pin the outcomes again, and redo the results."
+
+
 @pytest.mark.parametrize("name", STUDIES)
 def test_outcomes_change_only_with_the_algorithm(name, folder):
     pinned = json.loads(PINNED.read_text())
-    if pinned["fingerprint"] != engine_fingerprint():
-        pytest.skip("this numpy draws other numbers, which already makes stored trials lapse")
     assert powers(STUDIES[name]) == pinned["powers"][name], "Raise ALGORITHM in engine/seeds.py."
 
 

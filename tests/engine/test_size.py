@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import hdpower
-from hdpower.core.arrangements import Chance
+from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Sample, measure
 from hdpower.core.design import Design
 from hdpower.families import FAMILIES
@@ -144,9 +144,9 @@ def rejections_under(draw, name, problem, trials, heeds_design=True):
             len(groups), groups if has_groups else None, *nesting * heeds_design
         )
         own, of_sets = rng.integers(2**64, size=(2, STACK), dtype=np.uint64)
-        chance = Chance(39, own, tuple(of_sets.tolist()), np.arange(STACK))
+        randomness = Randomness(39, own, tuple(of_sets.tolist()), np.arange(STACK))
         count += test.outcomes(
-            Sample(STACK, design, measure(draws, test.needs())), chance, LEVEL
+            Sample(STACK, design, measure(draws, test.needs())), randomness, LEVEL
         ).sum()
     return count
 

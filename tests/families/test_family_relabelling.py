@@ -50,7 +50,7 @@ def gaps(alternative, trials):
         for relabel in (True, False)
     )
     errors = [(table["power_high"] - table["power_low"]) / (2 * Z) for table in (first, second)]
-    return zip(first["power"], second["power"], map(math.hypot, *errors), strict=True)
+    return zip(first["power"], second["power"], map(math.hypot, *errors, strict=False), strict=True)
 
 
 @pytest.mark.parametrize("alternative", ALTERNATIVES, ids=str)

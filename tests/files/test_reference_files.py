@@ -130,7 +130,10 @@ def test_the_output_shows_roles_pairs_and_notes(cli, run):
         "fish vs meat",
         "grain vs meat",
     ]
-    assert all(map(str.startswith, lines[4:], starts)) and "too few ever to reject" in lines[-1]
+    assert (
+        all(map(str.startswith, lines[4:], starts, strict=False))
+        and "too few ever to reject" in lines[-1]
+    )
 
 
 # A second file of each kind, from other data and with other names.
