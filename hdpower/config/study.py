@@ -84,7 +84,8 @@ class Row:
         if not (self.relabel and self.level and self.drawn and cell.family.has_likelihood):
             return 1
         if (
-            not cell.family.has_effect(cell.size.d)
+            not self.test.is_exact
+            or not cell.family.has_effect(cell.size.d)
             or self.test.arrangements(cell.design) <= self.drawn + 1
         ):
             return 1
@@ -101,7 +102,7 @@ class Row:
             return "log_ratios"
         rows = size.n + size.m if self.cell.problem == "two_sample" else size.n
         reducible = (
-            self.cell.family.reducible and needs.rotation_invariant and not self.test.standardise
+            self.cell.family.reducible and needs.rotation_invariant and not self.test.alters_values
         )
         return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
 

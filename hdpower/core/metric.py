@@ -6,6 +6,7 @@ before and after. So one compiled loop serves them all.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Metric:
 
     name: str
     formula: str
-    squares: bool
+    squares: bool = False
     """Whether it sums squared differences, and not absolute ones."""
     power: int = 1
     """The power of the distance that it gives, which spares a root that may not be needed."""
@@ -34,6 +35,8 @@ class Metric:
     after: Callable[[Floats, Floats], Floats] | None = None
     amounts: bool = False
     """Whether it takes only values from 0 up, such as counts."""
+    needs_a_total: bool = False
+    """Whether it is undefined for a row of zeros."""
 
     @property
     def additive(self) -> bool:
@@ -48,7 +51,7 @@ class Metric:
                 f"{self.name} takes counts or proportions, but row {row + 1}, column {column + 1} "
                 f"of {source} is negative. Use the raw values, or another metric."
             )
-        if not self.additive and not (filled := points.any(axis=-1)).all():
+        if self.needs_a_total and not (filled := points.any(axis=-1)).all():
             raise InputError(
                 f"{self.name} is not defined for a row of zeros, such as row "
                 f"{np.argwhere(~filled)[0, -1] + 1} of {source}. Remove it, or use another metric."
@@ -94,16 +97,57 @@ def _root_shares(columns: Floats) -> Floats:
     return roots
 
 
+def _centred_logs(columns: Floats) -> Floats:
+    logs: Floats = np.log1p(columns)
+    logs -= logs.mean(axis=1, keepdims=True)
+    return logs
+
+
+def _over_ranges(columns: Floats) -> Floats:
+    """Each column over its range, and over the number of columns."""
+    ranges = np.ptp(columns, axis=2, keepdims=True)
+    scaled: Floats = (columns - columns[..., :1]) / np.where(ranges > 0, ranges, 1)
+    scaled /= columns.shape[1]
+    return scaled
+
+
+_OF_AMOUNTS: dict[str, Any] = {"amounts": True, "needs_a_total": True}
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("euclidean", "√Σ (x − y)²", True, 2),
-        Metric("manhattan", "Σ |x − y|", False),
-        Metric("braycurtis", "Σ |x − y| / Σ (x + y)", False, after=_over_totals, amounts=True),
+        Metric("euclidean", "√Σ (x − y)²", squares=True, power=2),
+        Metric("manhattan", "Σ |x − y|"),
+        Metric("braycurtis", "Σ |x − y| / Σ (x + y)", after=_over_totals, **_OF_AMOUNTS),
         Metric(
-            "jaccard", "1 − shared/all, of the columns present", False, 1, _presence, _jaccard, True
+            "jaccard",
+            "1 − shared/all, of the columns present",
+            before=_presence,
+            after=_jaccard,
+            **_OF_AMOUNTS,
         ),
-        Metric("cosine", "1 − x·y / (‖x‖ ‖y‖)", True, before=_directions),
-        Metric("hellinger", "√Σ (√(x/Σx) − √(y/Σy))²", True, 2, _root_shares, amounts=True),
+        Metric(
+            "cosine", "1 − x·y / (‖x‖ ‖y‖)", squares=True, before=_directions, needs_a_total=True
+        ),
+        Metric(
+            "hellinger",
+            "√Σ (√(x/Σx) − √(y/Σy))²",
+            squares=True,
+            power=2,
+            before=_root_shares,
+            **_OF_AMOUNTS,
+        ),
+        Metric(
+            "aitchison",
+            "√Σ (clr(x + 1) − clr(y + 1))², where clr is the log less its mean over the row",
+            squares=True,
+            power=2,
+            before=_centred_logs,
+            amounts=True,
+        ),
+        Metric(
+            "gower",
+            "the mean over columns of |x − y| / the column's range; for labels, of x ≠ y",
+            before=_over_ranges,
+        ),
     )
 }

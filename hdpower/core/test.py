@@ -2,18 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 from hdpower.arrays import Floats
 from hdpower.core import rule
 from hdpower.core.arrangements import Randomness, ReferenceSet
+from hdpower.core.counts import TRANSFORMS, Normalisation, Totals
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
 from hdpower.errors import InputError
-from hdpower.options import Flag, option, options_of
+from hdpower.options import Choice, Flag, option, options_of
 from hdpower.registry import Entry, Registry
+
+_SHOWN_IF_SET = ("calibration", "totals", "transform", "standardise")
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,51 @@ class Test(ABC):
     standardise: bool = option(
         False, Flag(), "whether to scale each column by its standard deviation in the pooled sample"
     )
+    totals: str | int = option(
+        "", Totals(), "what becomes of unequal row totals; in a test of independence, those of X"
+    )
+    transform: str = option("none", Choice(*TRANSFORMS), "a function of each value, after `totals`")
+
+    # What a test can do. Each one overrides these in its own file.
 
     name = ""
+    title = ""
+    """Its name as the literature writes it, if that differs."""
+    is_square = False
+    """Whether its value is the square of what its title names, as with MMD²."""
     users_code = False
-    permutes = False
+    most_groups = math.inf
+    takes_covariates = False
+    fewest_for_pvalue = 0
+    """The smallest group, or number of paired rows, at which an inexact p-value holds its level."""
+    has_power_formula = False
+    """Whether a pilot's formula gives its power. It then has `matrices` and `biased`."""
+    most_resampled = 0.0
+    """How many times its own size a pilot may be resampled to. At 0 it is only subsampled."""
     is_rank = False
     """Whether its value is itself found by permutation."""
     is_ordered = False
     """Whether it may depend on the order of the units within a group."""
-    most_groups = math.inf
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its p-value holds the level at every sample size, as a permutation test does."""
+        return False
+
+    @property
+    def permutes(self) -> bool:
+        """Whether it draws `permutations` rearrangements of the data."""
+        return False
+
+    @property
+    def normalisation(self) -> Normalisation:
+        """Whoever holds the points applies this to X, before `standardise` and the metric."""
+        return Normalisation(self.totals or "keep", self.transform)
+
+    @property
+    def alters_values(self) -> bool:
+        """Whether the points are standardised or normalised before it sees them."""
+        return self.standardise or bool(self.normalisation)
 
     @abstractmethod
     def needs(self) -> Needs:
@@ -58,7 +97,7 @@ class Test(ABC):
 
     @abstractmethod
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
-        """For each trial, the share of its labellings that reject or else, its own p-value."""
+        """For each trial, the share of its labellings that reject or, if not exact, its p-value."""
 
     @abstractmethod
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
@@ -70,7 +109,7 @@ class Test(ABC):
 
     def arrangements(self, design: Design) -> float:
         """How many there are for it to compare."""
-        return design.count if self.permutes else math.inf
+        return design.count if self.is_exact else math.inf
 
     def bytes_each(self, design: Design) -> float:
         """The memory that one arrangement takes."""
@@ -82,10 +121,16 @@ class Test(ABC):
 
     def settings(self) -> dict[str, Any]:
         """The options in use, as tables show them."""
-        hidden = {"standardise", *self.unused(), *self.implied()}
-        settings = {key: getattr(self, key) for key in options_of(self) if key not in hidden}
-        settings |= {key: str(rule) for key, rule in settings.items() if is_dataclass(rule)}
-        return settings | ({"standardise": True} if self.standardise else {})
+        hidden = {*_SHOWN_IF_SET, *self.unused(), *self.implied()}
+        values = {key: getattr(self, key) for key in options_of(self) if key not in hidden}
+        rules = {key: str(value) for key, value in values.items() if is_dataclass(value)}
+        return values | rules | self.common_settings()
+
+    def common_settings(self) -> dict[str, Any]:
+        """The options that many tests share, where they are not at their defaults."""
+        options = options_of(self)
+        values = {key: getattr(self, key) for key in _SHOWN_IF_SET if key in options}
+        return {key: value for key, value in values.items() if value != options[key].default}
 
     def unused(self) -> set[str]:
         """The options that its other options leave without effect."""
@@ -115,13 +160,70 @@ class Test(ABC):
                 f"got {min(sizes)}.",
                 "n" if sizes[0] == min(sizes) else "m",
             )
+        if self.totals == "proportions" and "aitchison" in self.needs().metrics:
+            raise InputError(
+                "aitchison adds 1 to each count, which would swamp proportions. "
+                "Use `totals: rarefy`.",
+                "totals",
+            )
+
+    def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
+        """Raise an InputError if it cannot take so many columns, of the pooled rows or X and Y."""
+        return
+
+    def cautions(self, design: Design) -> list[str]:
+        """A sentence if the sample is too small for its p-value."""
+        if min(design.sizes) >= self.fewest_for_pvalue:
+            return []
+        where = "" if design.groups is None else " in each group"
+        return [
+            f"{self.name} rejects too many true nulls with fewer than {self.fewest_for_pvalue} "
+            f"rows{where}, since its p-value is an approximation. A permutation test is exact."
+        ]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A way from a statistic to its p-value, other than the exact one by permutation."""
+
+    pvalues: Callable[[Any, Sample, Randomness], Floats]
+    """From the test and a stack of trials, the p-value of each."""
+    check: Callable[[Any, Design], None]
+    """Raises an InputError if it is not defined for that test under that design."""
+    permutes: bool = False
+    """Whether it draws `permutations` rearrangements."""
+
+
+CALIBRATIONS: dict[str, Calibration] = {}
+"""By name. Each is added by the module under statistics/ that defines it."""
+
+
+def calibration_option(*names: str) -> str:
+    """The option `calibration` of a permutation test that may also take these."""
+    return option("permutation", Choice("permutation", *names), "how the p-value is found")
 
 
 @dataclass(frozen=True)
 class PermutationTest(Test):
-    """An exact test, which compares the observed statistic with that of other arrangements."""
+    """A test that compares the observed statistic with that of other arrangements.
 
-    permutes = True
+    It is exact, unless it declares a `calibration_option` and is given another calibration.
+    """
+
+    calibration = "permutation"
+
+    @property
+    def is_exact(self) -> bool:
+        return self.calibration == "permutation"
+
+    @property
+    def permutes(self) -> bool:
+        return self.calibration not in CALIBRATIONS or CALIBRATIONS[self.calibration].permutes
+
+    def check(self, design: Design) -> None:
+        super().check(design)
+        if self.calibration in CALIBRATIONS:
+            CALIBRATIONS[self.calibration].check(self, design)
 
     @abstractmethod
     def null_distribution(self, sample: Sample, randomness: Randomness) -> rule.NullDistribution:
@@ -132,15 +234,27 @@ class PermutationTest(Test):
 
     def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
         null_distribution = self.null_distribution(sample, randomness)
-        count, statistic = (
-            null_distribution.reference_set.permutations,
-            null_distribution.statistic(0),
-        )
+        count = null_distribution.reference_set.permutations
+        statistic = null_distribution.statistic(0)
+        if self.calibration in CALIBRATIONS:
+            pvalue = float(self.pvalues(sample, randomness)[0])
+            extras = null_distribution.extras(0)
+            return Evaluation(statistic, pvalue, randomness.permutations, False, extras)
         pvalue = (1 + int(null_distribution.reaching()[0])) / (1 + count)
         exact = count + 1 == self.arrangements(sample.design)
         return Evaluation(statistic, pvalue, count, exact, null_distribution.extras(0))
 
+    def pvalues(self, sample: Sample, randomness: Randomness) -> Floats:
+        """The p-value of each trial."""
+        if self.calibration in CALIBRATIONS:
+            return CALIBRATIONS[self.calibration].pvalues(self, sample, randomness)
+        null_distribution = self.null_distribution(sample, randomness)
+        count = null_distribution.reference_set.permutations
+        return (1 + null_distribution.reaching()) / (1 + count)
+
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
+        if not self.is_exact:
+            return self.pvalues(sample, randomness)
         null_distribution = self.null_distribution(sample, randomness)
         limit = rule.rejection_limit(level, null_distribution.reference_set.permutations)
         return null_distribution.rejections(limit) / null_distribution.reference_set.labellings

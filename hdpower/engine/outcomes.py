@@ -17,13 +17,9 @@ _WHOLE = 2**15  # Labellings come in powers of two, so a share is a whole number
 def bits_of(row: Row) -> int:
     if row.level is None:
         return VALUE_BITS
-    return (
-        PVALUE_BITS
-        if not row.test.permutes
-        else SHARE_BITS
-        if row.labellings > 1
-        else DECISION_BITS
-    )
+    if not row.test.is_exact:
+        return PVALUE_BITS
+    return SHARE_BITS if row.labellings > 1 else DECISION_BITS
 
 
 def packed(outcomes: Floats, bits: int) -> int:

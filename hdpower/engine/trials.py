@@ -9,6 +9,7 @@ import numpy as np
 from hdpower.arrays import Floats
 from hdpower.config.study import Row, View
 from hdpower.core.arrangements import Randomness, permuted
+from hdpower.core.counts import Normalisation
 from hdpower.core.data import Needs, Sample, measure
 from hdpower.engine.seeds import digest, keys, spawnable_stream, stream
 from hdpower.errors import RunError
@@ -32,10 +33,10 @@ class Trials:
         self.rows, self.cell = rows, rows[0].cell
         self.name = digest(self.cell.identity())
         self.at_once = min(map(_trials_at_once, rows))
-        self.places: dict[tuple[View, bool], list[int]] = {}
-        self.needs: dict[tuple[View, bool], Needs] = {}
+        self.places: dict[tuple[View, Normalisation, bool], list[int]] = {}
+        self.needs: dict[tuple[View, Normalisation, bool], Needs] = {}
         for place, row in enumerate(rows):
-            view = row.view, row.test.standardise
+            view = row.view, row.test.normalisation, row.test.standardise
             self.places.setdefault(view, []).append(place)
             self.needs[view] = self.needs.get(view, Needs()) | row.test.needs()
 
@@ -58,10 +59,13 @@ class Trials:
                     list(self.run(range(trial, trial + 1)))
                 raise TrialError(str(error), place, trials[0]) from (error.__cause__ or error)
 
-    def _sample(self, view: View, standardise: bool, trials: range) -> Sample:
+    def _sample(
+        self, view: View, normalisation: Normalisation, standardise: bool, trials: range
+    ) -> Sample:
         family, size, design = self.cell.family, self.cell.size, self.cell.design
         generator = spawnable_stream if family.users_code else stream
-        rngs, needs = [generator(self.name, t) for t in trials], self.needs[view, standardise]
+        rngs = [generator(self.name, t) for t in trials]
+        needs = self.needs[view, normalisation, standardise]
         if isinstance(family, Resampled):
             return family.sample(rngs, size, needs, standardise)
         if view == "log_ratios":
@@ -69,12 +73,15 @@ class Trials:
             return Sample(
                 len(rngs), design, (), np.array([family.draw_log_ratios(rng, size) for rng in rngs])
             )
-        relabels = any(self.rows[place].labellings > 1 for place in self.places[view, standardise])
+        places = self.places[view, normalisation, standardise]
+        relabels = any(self.rows[place].labellings > 1 for place in places)
         sums: list[list[Floats]] = [[] for _ in rngs]
         draws = [
             _variables(family.draw(rng, size, view == "reduced"), total if relabels else None)
             for rng, total in zip(rngs, sums, strict=True)
         ]
+        if normalisation:
+            draws = [_normalised(*each, normalisation) for each in zip(draws, rngs, strict=True)]
         variables = measure(draws, needs, standardise, size.d if view == "reduced" else None)
         return Sample(len(rngs), design, variables, np.array(sums)[:, 0] if relabels else None)
 
@@ -105,6 +112,15 @@ def _variables(blocks: Iterator[Block], total: list[Floats] | None) -> Iterator[
         if total is not None and block.log_ratios:
             total.append(total.pop() + block.log_ratios() if total else block.log_ratios())
         yield block.variables
+
+
+def _normalised(
+    blocks: Iterator[Variables], rng: np.random.Generator, normalisation: Normalisation
+) -> Iterator[Variables]:
+    """All columns as one block, since a row's total needs them all."""
+    x, *others = (np.hstack(parts) for parts in zip(*blocks, strict=True))
+    normalisation.check(x, "the data that this family draws")
+    yield normalisation.apply(x, rng), *others
 
 
 def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:

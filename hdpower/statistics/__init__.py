@@ -1,41 +1,11 @@
-"""The built-in tests. Importing a module registers those that it defines."""
+"""The built-in tests. Every module here is imported, and registers the tests that it defines."""
+
+import importlib
+import pkgutil
 
 from hdpower.core.test import TESTS
-from hdpower.statistics import (
-    aggregated,
-    chen_qin,
-    cross_mmd,
-    dcor_t,
-    dcov,
-    edge_count,
-    energy,
-    fuse,
-    knn,
-    linear,
-    marginal_dcov,
-    marginal_energy,
-    max_correlation,
-    max_mean,
-    oracle,
-    permanova,
-)
 
-__all__ = [
-    "TESTS",
-    "aggregated",
-    "chen_qin",
-    "cross_mmd",
-    "dcor_t",
-    "dcov",
-    "edge_count",
-    "energy",
-    "fuse",
-    "knn",
-    "linear",
-    "marginal_dcov",
-    "marginal_energy",
-    "max_correlation",
-    "max_mean",
-    "oracle",
-    "permanova",
-]
+__all__ = ["TESTS"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

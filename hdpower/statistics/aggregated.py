@@ -30,6 +30,8 @@ class MmdAgg(OnGrid):
     Schrab, Kim, Albert, Laurent, Guedj and Gretton (2023), "MMD aggregated two-sample test".
     """
 
+    title = "MMDAgg"
+    most_resampled = 1.5  # Beyond that it finds the gaps between a pilot's rows.
     is_rank = True
 
     def published_gammas(self, kind: str, distances: Distances, rows: int) -> Floats:
@@ -69,6 +71,7 @@ class HsicAgg(OnGrid):
     bandwidths: int = option(5, Whole(2, 100), "the number of bandwidths for each kind")
     y_metric: str = y_metric_option()
 
+    title = "HSICAgg"
     is_rank = True
 
     def fewest_units(self, design: Design) -> int:

@@ -1,5 +1,6 @@
 """Chen and Qin's test of equal means."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,9 @@ class ChenQin(Asymptotic):
     """
 
     metric: str = metric_option()
+
+    title = "Chen–Qin"
+    most_resampled = math.inf
 
     def needs(self) -> Needs:
         return needs_of(self.metric)

@@ -1,12 +1,13 @@
 """What the tests that look at one coordinate at a time share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.core.data import Needs
+from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Trial
 from hdpower.errors import InputError
 from hdpower.options import Choice, option
@@ -64,16 +65,24 @@ class OnColumnPairs(OnPoints):
     steps_an_hour = 0.0
     """Roughly, on one core. A step is one row of one pair of columns in one arrangement."""
 
+    def _is_matched(self, p: int, q: int) -> bool:
+        return p == q and (self.cover == "matched" or p == 1)
+
     def is_matched(self, data: Trial) -> bool:
-        """Whether it covers matched columns only. It refuses all pairs where they take hours."""
-        (n, p), (_, q) = (data.points(variable).shape for variable in (0, 1))
-        if self.cover == "matched" and p == q:
-            return True
-        if (hours := n * p * q * data.randomness.permutations / self.steps_an_hour) > 1:
-            matched = "`cover: matched` if column k of X belongs with column k of Y, " * (p == q)
+        """Whether it covers only column k of X with column k of Y."""
+        widths = [variable.d for variable in data.sample.variables]
+        self.check_widths(data.design, widths, data.randomness.permutations)
+        return self._is_matched(*widths)
+
+    def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
+        p, q = widths
+        hours = design.rows * p * q * permutations / self.steps_an_hour
+        if hours > 1 and not self._is_matched(p, q):
+            advice = "fewer columns or permutations, or dcor"
+            if p == q:
+                advice = f"`cover: matched` if column k of X belongs with column k of Y, {advice}"
             raise InputError(
                 f"{self.name} over all {p * q:,} pairs of columns would take about {hours:,.1f} "
-                f"hours for one data set. Use {matched}fewer columns or permutations, or dcor.",
+                f"hours for one data set. Use {advice}.",
                 "cover",
             )
-        return bool(p == q == 1)

@@ -1,5 +1,6 @@
 """The cross-MMD, which needs no permutations."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,10 @@ class CrossMmd(Geometry, Asymptotic):
 
     metric: str = kernel_metric_option()
     kernel: str = kernel_option()
+
+    title = "cross-MMD"
+    most_resampled = math.inf
+    fewest_for_pvalue = 20
 
     def result(self, data: Trial) -> tuple[float, float]:
         weights = self.semimetric.matrix(alone(data)).weights

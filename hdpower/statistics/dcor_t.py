@@ -30,6 +30,8 @@ class DcorT(Asymptotic):
     metric: str = metric_option()
     y_metric: str = y_metric_option()
 
+    title = "dCor t test"
+
     def needs(self) -> Needs:
         return needs_of(self.metric, self.y_metric or self.metric)
 

@@ -1,5 +1,6 @@
 """Distance covariance, distance correlation and HSIC: two semimetrics in the trace form."""
 
+import math
 from dataclasses import dataclass
 
 from hdpower.core.design import Design
@@ -26,6 +27,11 @@ class Dcov(Geometry, Pairwise):
     estimator: str = estimator_option()
     y_metric: str = y_metric_option()
 
+    title = "dCov"
+    is_square = True
+    has_power_formula = True
+    most_resampled = math.inf
+
     @property
     def biased(self) -> bool:
         return self.estimator == "biased"
@@ -42,6 +48,8 @@ class Dcor(Dcov):
     It is 0 where a variable is constant. Reference: as for `dcov`.
     """
 
+    title = "dCor"
+
     def multiple(self, design: Design) -> None:
         return None
 
@@ -57,6 +65,9 @@ class Hsic(Dcov):
 
     metric: str = kernel_metric_option()
     kernel: str = kernel_option()
+
+    title = "HSIC"
+    is_square = False
 
     def multiple(self, design: Design) -> float:
         return kernel_multiple(design)

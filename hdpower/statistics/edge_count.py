@@ -37,6 +37,8 @@ class EdgeCount(OnGraph):
 
     k: int = _trees_option(1)
 
+    title = "edge count"
+
     def edges(self, lengths: Floats, size: int) -> Integers:
         return compiled.graphs.spanning_trees(square(lengths, size), min(self.k, (size - 1) // 2))
 
@@ -53,6 +55,8 @@ class GeneralizedEdgeCount(EdgeCount):
     """
 
     k: int = _trees_option(5)
+
+    title = "generalized edge count"
 
     def scorer(self, data: Trial) -> Scorer:
         design, edges = data.design, self.graph(data)

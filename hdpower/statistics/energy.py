@@ -1,5 +1,6 @@
 """Energy distance and MMD: a semimetric in the quadratic form."""
 
+import math
 from dataclasses import dataclass
 
 from hdpower.core.design import Design
@@ -25,6 +26,10 @@ class Energy(Geometry, Pairwise):
 
     estimator: str = estimator_option()
 
+    takes_covariates = True
+    has_power_formula = True
+    most_resampled = math.inf
+
     @property
     def biased(self) -> bool:
         return self.estimator == "biased"
@@ -44,6 +49,9 @@ class Mmd(Energy):
 
     metric: str = kernel_metric_option()
     kernel: str = kernel_option()
+
+    title = "MMD"
+    is_square = True
 
     def multiple(self, design: Design) -> float:
         return kernel_multiple(design)

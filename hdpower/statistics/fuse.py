@@ -66,6 +66,9 @@ class MmdFuse(OnGrid):
     "MMD-FUSE: learning and combining kernels for two-sample testing without data splitting".
     """
 
+    title = "MMD-FUSE"
+    most_resampled = 3  # Beyond that it finds the gaps between a pilot's rows.
+
     def published_gammas(self, kind: str, distances: Distances, rows: int) -> Floats:
         # The quantiles count each row's distance to itself, and take the median for any 0.
         raw = np.hstack([distances.raw, np.zeros((len(distances.raw), rows))])

@@ -22,5 +22,7 @@ class Knn(OnGraph):
 
     k: int = option(5, Whole(1, 1000), "the number of neighbours; N rows in all allow N − 2")
 
+    title = "k-NN"
+
     def edges(self, lengths: Floats, size: int) -> Integers:
         return compiled.graphs.nearest(lengths, size, min(self.k, size - 2))

@@ -21,6 +21,8 @@ class MaxMean(OnPoints):
     enter by their means. Reference: Westfall and Young (1993), "Resampling-based multiple testing".
     """
 
+    most_resampled = math.inf
+
     def scorer(self, data: Trial) -> Scorer:
         z, sizes = standardised(data.design.unit_means(data.points())), data.design.sizes
         # With two groups the first says it all, as the sums of both add up to 0.

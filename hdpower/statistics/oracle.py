@@ -24,7 +24,7 @@ class Oracle(Batched):
         return Needs(log_ratios=True)
 
     def unused(self) -> set[str]:
-        return {"standardise"}
+        return {"standardise", "totals", "transform"}
 
     def scorer(self, data: Trial) -> Scorer:
         assert data.sample.log_ratios is not None

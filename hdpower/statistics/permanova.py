@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
+from hdpower.core.matrix import Matrix
 from hdpower.core.quadratic import QuadraticForm
 from hdpower.core.semimetrics import Semimetric
 from hdpower.core.test import TESTS, PermutationTest
@@ -44,6 +45,12 @@ class Permanova(PermutationTest):
 
     metric: str = metric_option()
 
+    title = "PERMANOVA"
+    takes_covariates = True
+    has_power_formula = True
+    most_resampled = math.inf
+    biased = True
+
     @property
     def semimetric(self) -> Semimetric:
         return Semimetric(self.metric, 2)
@@ -51,12 +58,16 @@ class Permanova(PermutationTest):
     def needs(self) -> Needs:
         return needs_of(self.metric)
 
+    def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
+        return [self.semimetric.matrix(sample.variables[0])]
+
     def fewest_units(self, design: Design) -> int:
         return 1
 
     def check(self, design: Design) -> None:
         if max(design.sizes) < 2:
             raise InputError("permanova needs at least one group of two or more.", "n")
+        super().check(design)
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> QuadraticForm:
         matrix = self.semimetric.matrix(sample.variables[0])
