@@ -6,37 +6,31 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hdpower.compiled import (
-        bits,
         coordinates,
         elementary,
         exact,
         gathering,
         graphs,
         marginal,
+        pairings,
         pairwise,
-        quadratic,
-        recursion,
         shuffling,
+        splits,
         sums,
-        trace,
-        walks,
     )
 
 __all__ = [
-    "bits",
     "coordinates",
     "elementary",
     "exact",
     "gathering",
     "graphs",
     "marginal",
+    "pairings",
     "pairwise",
-    "quadratic",
-    "recursion",
     "shuffling",
+    "splits",
     "sums",
-    "trace",
-    "walks",
 ]
 
 

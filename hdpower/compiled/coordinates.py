@@ -3,7 +3,6 @@
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.compiled import lanes  # noqa: F401  It gives vectors their arithmetic.
 from hdpower.compiled.jit import jit
 from hdpower.compiled.simd import REGISTER_BYTES, load, splat, store
 

@@ -1,7 +1,7 @@
-"""Exponentials, logarithms and angles for whole arrays, within a few units in the last place.
+"""Loops over whole arrays of numbers: exponentials, random variables and a linear recursion.
 
-NumPy vectorises these only on processors with AVX-512. Each is a reduction to a short interval
-and then a Taylor series, whose first omitted term is under 2⁻⁵⁴.
+NumPy vectorises elementary functions only with AVX-512. Here each is a reduction to a short
+interval and then a Taylor series, whose first omitted term is under 2⁻⁵⁴.
 """
 
 import math
@@ -11,17 +11,18 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.lanes import (
+from hdpower.compiled.simd import (
     absolute,
     exponent_of,
     greater,
+    load,
     nearest_whole,
     polynomial,
     power_of_two,
     square_root,
+    store,
     with_sign_of,
 )
-from hdpower.compiled.simd import load, store
 
 LANES = 16  # the same on every processor, since it decides which uniforms are paired
 _LN2, _ROOT2 = math.log(2), math.sqrt(2)
@@ -104,3 +105,27 @@ def to_laplace(uniforms: Floats) -> None:
     for at in range(0, len(uniforms), LANES):
         signed = load(uniforms, at, LANES) * 2.0 - (1 - 2.0**-53)
         store(uniforms, at, with_sign_of(_log(absolute(signed)), signed))
+
+
+@jit
+def recur(left: Floats, right: Floats, first: int, inputs: Floats, past: Floats) -> Floats:
+    """The x with Σⱼ left[k, j] x[k − j] = Σⱼ right[k, j] e[k − j], for the e in `inputs`.
+
+    `inputs` holds the columns from `first` on. `past` carries the latest of e and x between calls.
+    """
+    order, rows = left.shape[1], inputs.shape[1]
+    outputs = np.empty(inputs.shape)
+    for column in range(len(inputs)):
+        k, e, x = first + column, inputs[column], outputs[column]
+        weight = right[k, 0] / left[k, 0]
+        for i in range(rows):
+            x[i] = weight * e[i]
+        for lag in range(1, order):
+            of_e, of_x = right[k, lag] / left[k, 0], left[k, lag] / left[k, 0]
+            old_e, old_x = past[0, (k + order - lag) % order], past[1, (k + order - lag) % order]
+            for i in range(rows):
+                x[i] += of_e * old_e[i] - of_x * old_x[i]
+        new_e, new_x = past[0, k % order], past[1, k % order]
+        for i in range(rows if order > 1 else 0):
+            new_e[i], new_x[i] = e[i], x[i]
+    return outputs

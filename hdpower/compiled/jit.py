@@ -1,150 +1,99 @@
-"""The one way in which loops are compiled.
+"""How loops are compiled: `jit` for those that Python calls, and `inlined` for their parts.
 
-Left to itself, numba wraps every function for Python and for C, optimises it and makes its machine
-code, and then optimises it and makes its code again inside each caller. Here functions are only
-translated, into parts. What Python calls is put together from its parts and optimised once.
+Numba's cache watches a function's own file but not the files of what it calls, and processes that
+save two versions of one function at once can mix them up. So every version is cached under a name
+of its own: a digest of this folder's source, numba's release, the processor and the argument types.
 """
 
 import contextlib
-import copy
 import functools
-import gc
+import hashlib
 import logging
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+import pickle
+import types
+from collections.abc import Callable, Hashable
+from importlib import resources
+from pathlib import Path
+from typing import Any, cast
 
-from numba.core import codegen, compiler, config, environment, registry, types
-from numba.core.runtime import rtsys
+import numba
+import numpy as np
+from numba.extending import register_jitable
 
-from hdpower.compiled.cache import Cache
+from hdpower.compiled import simd
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
-_OPTIONS = {
-    "nopython": True,
-    "fastmath": {"contract", "reassoc"},
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
+# Sums may be reordered, which every error bound allows for.
+_OPTIONS = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
+_SOURCE = b"".join(
+    file.read_bytes()
+    for file in sorted(resources.files("hdpower.compiled").iterdir(), key=str)
+    if file.name.endswith(".py")
+)
 
 
 def jit[Function: Callable[..., object]](function: Function) -> Function:
-    """Compile on first use. Sums may be reordered, which every error bound allows for."""
-    return cast(Function, _Loop(function, compiler.Compiler))
+    """A loop that Python calls. It is compiled on first use, and runs without the GIL."""
+    versions: dict[Hashable, Callable[..., object]] = {}
+
+    @functools.wraps(function)
+    def loop(*arguments: object) -> object:
+        kinds = _kinds(arguments)
+        if kinds not in versions:
+            versions[kinds] = _compiled(function, tuple(map(numba.typeof, arguments)))
+        return versions[kinds](*arguments)
+
+    return cast(Function, loop)
 
 
 def inlined[Function: Callable[..., object]](function: Function) -> Function:
     """A part of a loop. It is compiled into its caller, so that vectors stay in registers."""
-    return cast(Function, _Loop(function, _Inliner))
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-class _Loop(registry.CPUDispatcher):  # type: ignore[misc]
-    """Python calls its machine code, without the GIL. Other loops take it as a part."""
-
-    def __init__(self, function: Callable[..., object], pipeline: Any) -> None:
-        super().__init__(function, targetoptions=_OPTIONS)
-        self._parts = registry.CPUDispatcher(
-            function, targetoptions=_OPTIONS, pipeline_class=pipeline
-        )
-        self._compiler.compile = self._assemble
-        with contextlib.suppress(RuntimeError):  # With no writable folder, each process compiles.
-            self._cache = Cache(function)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return types.Dispatcher(self._parts)
-
-    def compile(self, signature: Any) -> Any:
-        if not isinstance(self._cache, Cache):
-            return super().compile(signature)
-        with self._cache.turn(signature, self.targetctx):
-            return super().compile(signature)
-
-    def _assemble(self, arguments: tuple[Any, ...], _: None) -> Any:
-        _say_that_it_compiles()
-        with _only_translating(self.targetctx):
-            self._parts.compile(arguments)
-            part = self._parts.overloads[arguments]
-            context, described = part.target_context, copy.copy(part.fndesc)
-            described.env_name += "whole"  # The wrapper's constants, which callers do not save.
-            constants = environment.Environment.from_fndesc(described)
-            whole = _Whole(context.codegen(), self.__name__)
-            whole.enable_object_caching()
-            whole.add_linking_library(part.library)
-            whole.add_linking_library(rtsys.library)
-            with context.push_code_library(whole):
-                context.create_cpython_wrapper(whole, described, constants, None, release_gil=True)
-        entry_point = context.get_executable(whole, described, constants)
-        context.insert_user_function(entry_point, described, [whole])
-        return part._replace(
-            library=whole,
-            entry_point=entry_point,
-            fndesc=described,
-            environment=constants,
-            metadata={},
-        )
+def _kinds(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A key that tells numba's types apart, and is quicker to find than they are."""
+    return tuple(
+        [
+            (value.dtype, value.ndim, value.flags.num)
+            if isinstance(value, np.ndarray)
+            else _kinds(value)
+            if isinstance(value, tuple)
+            else type(value)
+            for value in values
+        ]
+    )
 
 
-class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """LLVM code that is optimised as a module, without a pass over each function first."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self.codegen._data_layout
-
-
-class _Part(_Whole):
-    """LLVM code that is only ever linked into other code."""
-
-    def add_linking_library(self, library: Any) -> None:
-        if library is not rtsys.library:  # Once, in the whole, is enough.
-            super().add_linking_library(library)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
-
-
-class _InlinedPart(_Part):
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            if not function.is_declaration:
-                function.attributes.add("alwaysinline")
-        super().add_ir_module(module)
-
-
-class _Inliner(compiler.Compiler):  # type: ignore[misc]
-    """Leaves inlining to LLVM, which is quicker at it than numba's `inline` or `forceinline`."""
-
-    def compile_extra(self, function: Callable[..., object]) -> Any:
-        self.state.library = _InlinedPart(self.state.targetctx.codegen(), function.__name__)
-        return super().compile_extra(function)
-
-
-@contextlib.contextmanager
-def _only_translating(context: Any) -> Iterator[None]:
-    """Whatever numba compiles here is a part. Its lock keeps other threads out meanwhile.
-
-    Vector loops cannot run as Python, so NUMBA_DISABLE_JIT is left to the user's own functions.
-    """
-    was_collecting, was_disabled = gc.isenabled(), config.DISABLE_JIT
-    generator = context.codegen()
-    gc.disable()  # Numba makes millions of objects, and frees few.
-    config.DISABLE_JIT = 0
-    context.refresh()
-    generator._library_class, generator.set_env = _Part, lambda *_: None
+@functools.cache
+def _compiled(function: Any, signature: tuple[Any, ...]) -> Callable[..., object]:
+    """The function's machine code for one signature, from the cache if it is there."""
+    target = simd.PROCESSOR, simd.REGISTER_BYTES
+    settings = numba.__version__, numba.config.OPT, numba.config.BOUNDSCHECK
+    digest = hashlib.sha256(_SOURCE + repr((signature, target, settings)).encode()).hexdigest()[:16]
+    version = types.FunctionType(function.__code__, function.__globals__)
+    version.__qualname__ = f"{function.__qualname__}_{digest}"
+    # Vector loops cannot run as Python, so NUMBA_DISABLE_JIT is left to the user's own functions.
+    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
     try:
-        yield
+        return _load_or_compile(version, signature)
     finally:
-        del generator._library_class, generator.set_env
-        config.DISABLE_JIT = was_disabled
-        if was_collecting:
-            gc.enable()
+        numba.config.DISABLE_JIT = was_disabled
+
+
+def _load_or_compile(function: Any, signature: tuple[Any, ...]) -> Callable[..., object]:
+    try:
+        loop = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # No folder is writable, so each process compiles.
+        loop = numba.njit(nogil=True, **_OPTIONS)(function)
+    if not any(Path(loop.stats.cache_path or "").glob(f"*{function.__qualname__}*")):
+        _say_that_it_compiles()
+    with contextlib.suppress(OSError):  # On a full disk, the next process compiles again.
+        try:
+            loop.compile(signature)
+        except EOFError, pickle.UnpicklingError:  # A file was cut short.
+            loop.recompile()
+            loop.compile(signature)
+    return cast(Callable[..., object], loop)
 
 
 @functools.cache

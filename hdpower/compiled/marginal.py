@@ -12,8 +12,7 @@ import numpy as np
 
 from hdpower.arrays import AnyArray, Floats, Integers
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.lanes import total
-from hdpower.compiled.simd import aligned_zeros, load, splat, store
+from hdpower.compiled.simd import aligned_zeros, load, splat, store, total
 
 _RAMPS = 32  # in one panel
 _ABOVE = np.triu(np.ones((8, 8)), 1).ravel()

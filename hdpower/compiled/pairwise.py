@@ -11,8 +11,7 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.lanes import absolute, below, choose
-from hdpower.compiled.simd import REGISTER_BYTES, load, splat, store
+from hdpower.compiled.simd import REGISTER_BYTES, absolute, below, choose, load, splat, store
 
 _LANES = 32 if REGISTER_BYTES == 64 else 8  # Four sums of this size fill half of the registers.
 _DEPTH = 128 if REGISTER_BYTES == 64 else 256  # coordinates: a panel then fits the fastest cache
@@ -82,7 +81,7 @@ def _seldom_cancels(columns: Floats, first: int, depth: int) -> bool:
     return 5 * distance > size
 
 
-@jit
+@inlined
 def _add_tiles(
     panels: Floats,
     extents: Integers,
@@ -133,7 +132,7 @@ def _from_products(panels: Floats, mine: int, theirs: int, depth: int, products:
     return distances, below(distances, squares * 0.125)
 
 
-@jit
+@inlined
 def _measure(panels: Floats, mine: int, theirs: int, depth: int, kind: int, tile: int) -> None:
     """Sum one kind of term for four points and a panel. Each kind gets a loop of its own."""
     if kind == _PRODUCT:
@@ -161,7 +160,7 @@ def _sum_terms(panels: Floats, mine: int, theirs: int, depth: int, kind: int, ti
     store(panels, tile + 3 * _LANES, s3)
 
 
-@jit
+@inlined
 def _plus_term(sums: Any, others: Any, value: float, kind: int, one: float) -> Any:
     if kind == _PRODUCT:
         return sums + others * value

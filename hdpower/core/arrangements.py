@@ -56,7 +56,7 @@ class Arrangements:
     def offsets(self, dtype: Any) -> Integers:
         """The row orders as the trace loop reads them."""
         if dtype not in self._offsets:
-            self._offsets[dtype] = compiled.trace.strip_offsets(self.row_orders, dtype)
+            self._offsets[dtype] = compiled.pairings.strip_offsets(self.row_orders, dtype)
         return self._offsets[dtype]
 
 

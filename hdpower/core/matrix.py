@@ -12,7 +12,7 @@ from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.data import triangle
 from hdpower.core.design import Design
-from hdpower.core.narrow import heaviest, tolerance_at
+from hdpower.core.escalation import heaviest, tolerance_at
 
 _FLOOR = -700.0  # Lower exponents underflow,
 _NARROW_FLOOR = -300.0  # and so do products of two, which matters where most are that low.

@@ -17,9 +17,8 @@ import numpy as np
 from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.arrangements import ReferenceSet
-from hdpower.core.escalation import PairwiseForm
+from hdpower.core.escalation import LeadingTerms, PairwiseForm
 from hdpower.core.matrix import Matrix
-from hdpower.core.narrow import Walk
 from hdpower.core.rule import ROUNDING
 
 _MOST_TABULATED = 8  # More groups have so few pairs within them that visiting each is quicker.
@@ -76,8 +75,8 @@ class QuadraticForm(PairwiseForm):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        if dtype is np.float32 and self.is_narrow and (walk := self.walk(0)).is_steep:
-            return walk.estimates(compiled.walks.sum_groups, trials, picks)
+        if dtype is np.float32 and self.is_narrow and (leading := self.leading(0)).is_steep:
+            return leading.estimates(compiled.exact.sum_groups, trials, picks)
         return self.in_units(trials, picks, dtype)
 
     def in_units(self, trials: Integers, picks: Integers, dtype: Any) -> tuple[Floats, Floats]:
@@ -103,13 +102,13 @@ class QuadraticForm(PairwiseForm):
         )
         if len(sizes) == 2:
             *u, slope = contrast(*sizes, self.biased)
-            values = slope * compiled.quadratic.split_forms(*stack, picks, np.array(u, dtype))
+            values = slope * compiled.splits.split_forms(*stack, picks, np.array(u, dtype))
             terms = slope * (sizes[0] * u[0] ** 2 + sizes[1] * u[1] ** 2) / math.sqrt(2)
         else:
             columns = (picks[..., None] * len(sizes) + np.arange(len(sizes))).reshape(
                 len(picks), -1
             )
-            sums = compiled.quadratic.split_forms(*stack, columns, np.array([1, 0], dtype))
+            sums = compiled.splits.split_forms(*stack, columns, np.array([1, 0], dtype))
             values, terms = sums.reshape(*picks.shape, -1) @ self.shares, self._terms
         return values, 2 * terms * (ROUNDING[dtype] + ties[trials])
 
@@ -125,7 +124,7 @@ class QuadraticForm(PairwiseForm):
         edges = np.append(0, np.cumsum(self.sizes))
         for trial, own, into in zip(trials, picks, sums, strict=True):
             centred = weights.values[trial] - weights.means[trial]
-            compiled.quadratic.add_within_sums(centred, orders, own, edges, self.shares, into)
+            compiled.splits.add_within_sums(centred, orders, own, edges, self.shares, into)
         return sums
 
     def _is_constant(self) -> Bools:
@@ -142,8 +141,8 @@ class QuadraticForm(PairwiseForm):
         )
         return -weights.sign * change, size
 
-    def _heaviest(self, count: int) -> Walk:
+    def _heaviest(self, count: int) -> LeadingTerms:
         i, j, logs = self.matrix.heaviest(count)
         terms = self.reference_set.arrangements.labels, i, j, self.shares / self.shares.max()
         pairs = float(self.matrix.raised.shape[1])
-        return Walk(compiled.walks.walk_groups, terms, logs, pairs, self.tolerances)
+        return LeadingTerms(compiled.exact.compare_groups, terms, logs, pairs, self.tolerances)

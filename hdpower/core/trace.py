@@ -17,9 +17,8 @@ import numpy as np
 from hdpower import compiled
 from hdpower.arrays import AnyArray, Bools, Floats, Integers
 from hdpower.core.arrangements import ReferenceSet
-from hdpower.core.escalation import PairwiseForm
+from hdpower.core.escalation import LeadingTerms, PairwiseForm, heaviest
 from hdpower.core.matrix import Matrix
-from hdpower.core.narrow import Walk, heaviest
 from hdpower.core.rule import ROUNDING, TIE
 
 
@@ -72,7 +71,7 @@ class Side:
             weights = self.matrix.weights
             scales = weights.sign / weights.units
             diagonals = self.sums * (self.sign * math.sqrt(self.c) * scales[:, None])
-            self._strips[dtype] = compiled.trace.as_strips(
+            self._strips[dtype] = compiled.pairings.as_strips(
                 weights.values, weights.means, scales, diagonals, dtype
             )
         return self._strips[dtype]
@@ -117,7 +116,9 @@ class TraceForm(PairwiseForm):
     ) -> tuple[Floats, Floats]:
         x, y, values = self.x, self.y, np.zeros(picks.shape)
         offsets, picks = self.reference_set.arrangements.offsets(dtype), np.ascontiguousarray(picks)
-        compiled.trace.add_traces(x.strips(dtype), y.strips(dtype), trials, offsets, picks, values)
+        compiled.pairings.add_traces(
+            x.strips(dtype), y.strips(dtype), trials, offsets, picks, values
+        )
         # Cauchy and Schwarz bound the terms of each pairing, and the size that `_change` gives.
         ties = 32 * self.tolerances * (x.matrix.weights.levels + y.matrix.weights.levels)
         return values, (2 * ROUNDING[dtype] * x.norms * y.norms + ties)[trials]
@@ -140,7 +141,7 @@ class TraceForm(PairwiseForm):
         )
         return a.sign * b.sign * change, size
 
-    def _heaviest(self, count: int) -> Walk:
+    def _heaviest(self, count: int) -> LeadingTerms:
         # In terms of a pair e of X's rows and a pair f of Y's, the form is the sum of
         # A_e B_f times 0, −c or 2 − 2c, as π(e) and f share 0, 1 or 2 rows.
         (*x_ends, x_logs), (*y_ends, y_logs) = (
@@ -157,7 +158,7 @@ class TraceForm(PairwiseForm):
             np.array([0, -c / 2, 1 - c]),
         )
         products = float(self.x.matrix.raised.shape[1]) ** 2
-        return Walk(compiled.walks.walk_pairings, terms, logs, products, self.tolerances)
+        return LeadingTerms(compiled.exact.compare_pairings, terms, logs, products, self.tolerances)
 
 
 def _covariance(x: Side, y: Side, trial: int, product: float) -> float:

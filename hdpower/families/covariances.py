@@ -57,7 +57,7 @@ class Filter:
             self.past = np.zeros((2, left.shape[1], columns.shape[1]))
         self.first += len(columns)
         columns = np.ascontiguousarray(columns)
-        return compiled.recursion.recur(left, right, first, columns, self.past)
+        return compiled.elementary.recur(left, right, first, columns, self.past)
 
 
 def check_d(d: int, band: int = 1) -> None:

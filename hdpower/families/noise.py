@@ -13,7 +13,7 @@ Sampler = Callable[[np.random.Generator, int], Floats]
 
 def _uniforms(rng: np.random.Generator, count: int) -> Floats:
     values = np.empty(compiled.elementary.padded(count))
-    compiled.bits.fill_uniform(np.uint64(rng.bit_generator.random_raw()), values)
+    compiled.shuffling.fill_uniform(np.uint64(rng.bit_generator.random_raw()), values)
     return values
 
 

@@ -13,9 +13,15 @@ from hdpower.arrays import Bools, Floats, Integers, Words
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Data, Distances, Needs, Sample
 from hdpower.core.design import Design
+from hdpower.core.escalation import (
+    MOST_MAGNIFIED,
+    TERM_COUNTS,
+    LeadingTerms,
+    heaviest,
+    tolerance_at,
+)
 from hdpower.core.forms import Trial, kernel_multiple, trials_of
 from hdpower.core.metric import METRICS
-from hdpower.core.narrow import MOST_MAGNIFIED, WALKS, Walk, heaviest, tolerance_at
 from hdpower.core.rule import TIE, Margins, NullDistribution
 from hdpower.core.test import TESTS, PermutationTest
 from hdpower.errors import InputError
@@ -131,7 +137,7 @@ class _SignedSum(NullDistribution):
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         if (self.tops - self.logs.mean(axis=1) > 20).any():
-            self._walk().resolve(self.reference_set.picks, pivots, unsure, signs)
+            self._leading_terms().resolve(self.reference_set.picks, pivots, unsure, signs)
         self._by_margins(self._margins, pivots, unsure, signs)
 
     def _margins(self, trial: int, picks: Integers) -> Margins:
@@ -144,14 +150,16 @@ class _SignedSum(NullDistribution):
         )
         return margins, error_bounds
 
-    def _walk(self) -> Walk:
+    def _leading_terms(self) -> LeadingTerms:
         sizes, trials = np.abs(self.mantissas), np.arange(len(self.logs))[:, None]
         lightest = 2 * self.logs.min(axis=1, keepdims=True) - 2000
         logs = np.where(sizes > 0, self.logs + np.log(sizes + (sizes == 0)), lightest)
-        blocks, falling = heaviest(logs, WALKS[-1])
+        blocks, falling = heaviest(logs, TERM_COUNTS[-1])
         terms = self.reference_set.arrangements, blocks, -np.sign(self.mantissas[trials, blocks])
         rest = float(logs.shape[1])
-        return Walk(compiled.walks.walk_swaps, terms, falling, rest, tolerance_at(-self.tops))
+        return LeadingTerms(
+            compiled.exact.compare_swaps, terms, falling, rest, tolerance_at(-self.tops)
+        )
 
 
 @TESTS.register("mmd_linear", "two_sample")

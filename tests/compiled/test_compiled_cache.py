@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -20,9 +19,9 @@ def outer(x):
     return inner(x)
 """
 CALLEE = """
-from hdpower.compiled.jit import jit
+from hdpower.compiled.jit import inlined
 
-@jit
+@inlined
 def inner(x):
     return x + {}
 """
@@ -50,11 +49,11 @@ def loops(folder):
 
 def call(first="", **variables):
     """What a new process gets, and whether it came from the cache."""
-    code = f"{first}\nfrom hdpower.compiled.caller import outer\n"
-    code += "print(outer(1), len(outer.stats.cache_hits))"
+    code = f"import logging, sys\n{first}\nfrom hdpower.compiled.caller import outer\n"
+    code += "logging.basicConfig(level='INFO', stream=sys.stdout); print(outer(1))"
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | variables
-    value, hits = subprocess.check_output([sys.executable, "-Bc", code], env=environment).split()
-    return int(value), bool(int(hits))
+    said = subprocess.check_output([sys.executable, "-Bc", code], env=environment, text=True)
+    return int(said.split()[-1]), "Compiling" not in said
 
 
 def test_code_is_compiled_again_when_a_callee_or_the_width_changes(loops):
@@ -65,19 +64,20 @@ def test_code_is_compiled_again_when_a_callee_or_the_width_changes(loops):
     assert [call(other), call()] == [(6, False), (6, True)]
 
 
-def test_of_processes_that_start_together_only_one_compiles(loops):
-    with ThreadPoolExecutor() as pool:
-        assert sorted(pool.map(call, [""] * 3)) == [(2, False), (2, True), (2, True)]
+def test_each_signature_and_processor_has_its_own_index(loops, folder):
+    """Processes that share an index can save one version's code under another's key."""
+    call("from hdpower.compiled.caller import outer; outer(1.5)")
+    call(NUMBA_CPU_NAME="generic")
+    assert len(list(folder.glob("cache/*/*outer*.nbi"))) == 3
 
 
-def test_a_damaged_file_heals(loops, folder):
+def test_a_file_that_was_cut_short_heals(loops, folder):
     call()
-    (saved,) = folder.glob("cache/*/*outer*")
-    whole = saved.read_bytes()
-    for damaged in (whole[: len(whole) // 2], whole[:900] + bytes(100) + whole[1000:]):
-        saved.write_bytes(damaged)
-        assert call() == (2, False)
-    assert call() == (2, True)
+    (saved,) = folder.glob("cache/*/*outer*.nbc")
+    size = saved.stat().st_size
+    os.truncate(saved, size // 2)
+    assert call()[0] == 2
+    assert saved.stat().st_size > 0.9 * size
 
 
 def test_two_workers_say_once_that_they_compile(launch, config, folder):

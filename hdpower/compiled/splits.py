@@ -6,8 +6,7 @@ import numpy as np
 
 from hdpower.arrays import AnyArray, Floats, Integers, Words
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.lanes import choose, total
-from hdpower.compiled.simd import aligned_zeros, load, splat, store
+from hdpower.compiled.simd import aligned_zeros, choose, load, splat, store, total
 from hdpower.compiled.sums import place_of
 
 _LANES = 32  # columns in a strip; the table of 256 strips then fits the fastest cache
