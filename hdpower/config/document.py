@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hdpower.config.dicts import plain_values
-from hdpower.config.syntax import SyntaxFault, Where, parse
+import numpy as np
+
+from hdpower.config.syntax import DEEPEST, MOST_VALUES, SyntaxFault, Where, parse
 from hdpower.errors import InputError, quote
 from hdpower.options import plain
 
-Config = str | os.PathLike[str] | Mapping[str, Any]
+type Config = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_CONFIG = 2**18
 NAME_KEYS = {"alternative": "family", "tests": "statistic"}
 """The key that names each entry of a section."""
@@ -26,6 +27,8 @@ class PlacedError(InputError):
 
 @dataclass(frozen=True)
 class Document:
+    """A config's values, and the file and line, or the --set, that gave each."""
+
     values: Any
     places: Mapping[Where, str]
     path: Path | None
@@ -50,8 +53,10 @@ class Document:
 
 def read_document(config: Config, overrides: Sequence[str] = ()) -> Document:
     """Read a file or a mapping, then apply overrides of the form KEY.KEY=VALUE."""
+    path = None
+    places: dict[Where, str] = {(): "config"}
     if isinstance(config, Mapping):
-        path, values, places = None, plain_values(config), dict[Where, str]({(): "config"})
+        values = _as_yaml_gives(config)
     elif isinstance(config, str | os.PathLike):
         path = Path(config)
         values, places = _read_file(path)
@@ -69,6 +74,31 @@ def read_document(config: Config, overrides: Sequence[str] = ()) -> Document:
         places = {at: place for at, place in places.items() if at[: len(where)] != where}
         places[where] = f"--set {override}"
     return Document(values, places, path)
+
+
+def _as_yaml_gives(value: Any, key: str = "", depth: int = 0) -> Any:
+    """A copy of a dict's value, with lists for vectors and text for paths. Data stay as given."""
+    if depth > DEEPEST:
+        raise InputError(f"config: nested more than {DEEPEST} levels deep.")
+    if isinstance(value, Mapping):
+        if len({plain(str(name)) for name in value}) < len(value):
+            raise InputError(f"config: a key is repeated in {quote(list(value))}. Keep only one.")
+        return {str(k): _as_yaml_gives(item, str(k), depth + 1) for k, item in value.items()}
+    if isinstance(value, np.floating):
+        return float(str(value))  # Widening a float32 would make 0.05 into 0.05000000074505806.
+    dimensions = getattr(value, "ndim", 0)
+    if dimensions > 1 or (dimensions == 1 and plain(key) == "data"):
+        return value
+    if isinstance(value, list | tuple | range) or dimensions == 1:
+        if len(value[: MOST_VALUES + 1]) > MOST_VALUES:
+            raise InputError(f"config: {key} has more than the limit of {MOST_VALUES:,} values.")
+        items = np.asarray(value) if dimensions else value
+        return [_as_yaml_gives(item, key, depth + 1) for item in items]
+    if isinstance(value, np.generic | np.ndarray):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value
 
 
 def _read_file(path: Path) -> tuple[Any, dict[Where, str]]:
@@ -106,8 +136,10 @@ def _override(values: dict[str, Any], override: str) -> Where:
             holder.setdefault(key, {})
             section = plain(key)
         else:
-            advice = " Give a position from 0, as in tests.0.kernel." * isinstance(holder, list)
-            raise InputError(f"{'.'.join(parts[: depth - 1])} has no part {quote(part)}.{advice}")
+            message = f"{'.'.join(parts[: depth - 1])} has no part {quote(part)}."
+            if isinstance(holder, list):
+                message += " Give a position from 0, as in tests.0.kernel."
+            raise InputError(message)
         where.append(plain(key) if isinstance(key, str) else key)
         if depth < len(parts):
             if isinstance(holder[key], str) and section in NAME_KEYS:

@@ -1,31 +1,24 @@
 """Expand a config into the rows of a study, and refuse any that cannot run."""
 
-import itertools
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hdpower.config.document import Config, Document, read_document
-from hdpower.config.expansion import SOME_N, points
-from hdpower.config.sections import Section, sections, statistics_of
-from hdpower.config.settings import (
-    SINGLE,
-    SWEPT,
-    enough_trials,
-    refuse_large_grid,
-    sweep,
-    top_level,
-)
+from hdpower.config.expansion import SOME_N, Grid, rows_of
+from hdpower.config.sections import Section, read_sections
+from hdpower.config.settings import read_decisions, read_single, read_sizes, top_level
 from hdpower.config.study import Row, Study
+from hdpower.config.sweeps import MOST_ROWS, Sweeps, combinations, count_of, read_sweep
 from hdpower.core.rule import rejection_limit
 from hdpower.core.test import Test
-from hdpower.errors import InputError
+from hdpower.errors import InputError, quote, suggest
 from hdpower.families.family import Family, Size
-from hdpower.options import Option, Text
+from hdpower.options import Option, Text, plain
 from hdpower.plugins.declare import registries
-from hdpower.registry import Registry
 
-_MOST_VALUES_KEPT = 10**6
+_PATHS = Option([], Text("a path"))
 
 
 def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None = False) -> Study:
@@ -35,35 +28,38 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
     """
     document = read_document(config, overrides)
     given = top_level(document)
-    single, swept = _single(document, given), _swept(document, given)
-    plugins = sweep(document, (), "plugins", Option([], Text("a path")), given.get("plugins") or "")
-    with document.at("plugins"):
-        families, statistics = registries(document.folder / path for path in plugins if path)
-    power = single["measure"] == "power"
-    levels, counts = (swept["level"], swept["permutations"]) if power else ([None], [0])
-    plan = _plan(document, given, families, statistics, swept, len(levels) * len(counts))
+    single = read_single(document, given)
+    sizes = read_sizes(document, (), given)
+    decisions = read_decisions(document, given)
+    paths = read_sweep(document, (), "plugins", _PATHS, given.get("plugins") or "")
+    plugins = [path for path in dict.fromkeys(paths) if path]
+    written = _read_grids(document, given, plugins)
+    has_level = single["measure"] != "statistic"
+
+    grids = [_with_sizes(grid, sizes) for grid in written]
+    with document.at():
+        together = _together(single["together"] or (), grids)
+        if any_n is False and not all("n" in grid.alternative.sweeps for grid in grids):
+            raise InputError("n: missing. Add the sample size, as in `n: 100`.")
+        steps = _steps(grids, together, count_of(decisions) if has_level else 1)
+
     rows: dict[Any, Row] = {}
-    for section, tests in plan:
-        fitting = _fitting(document, tests, section)
-        if power and any(test.permutes for test, _ in fitting.values()):
-            _refuse_few_permutations(document, swept, "permutations" in given)
-        has_n = "n" in swept or "n" in section.sizes
-        if any_n is False and not has_n:
-            with document.at():
-                raise InputError("n: missing. Add the sample size, as in `n: 100`.")
-        with document.at(*section.where):
-            for point in points(document, section, swept, single["seed"]):
-                cell, of_cell = point.cell, (single["relabel"], point.rules, point.m_of_n)
-                cell_key = str(cell), cell.family.fingerprint(), section.label, point.rules
-                for test_key, (written, label) in fitting.items():
-                    own, test = cell.suited_to(written)
-                    for level, count in itertools.product(levels, counts if test.permutes else [0]):
-                        row = Row(own, test, level, count, section.label, label, *of_cell)
-                        rows.setdefault((cell_key, test_key, level, count), row)
-                    row.check(Size(SOME_N, SOME_N, cell.size.d) if any_n or not has_n else None)
-    resolved = [
-        section.resolved("family") | {"tests": [test.resolved("statistic") for test in tests]}
-        for section, tests in plan
+    for grid, own_steps in zip(grids, steps, strict=True):
+        n_is_open = any_n or "n" not in grid.alternative.sweeps
+        with document.at(*grid.alternative.where):
+            for row in rows_of(document, own_steps, single["seed"]):
+                row = dataclasses.replace(row, relabel=single["relabel"])
+                for decided in _at_each_level(row, decisions) if has_level else [row]:
+                    rows.setdefault(_name(decided), decided)
+                decided.check(Size(SOME_N, SOME_N, row.cell.size.d) if n_is_open else None)
+    if has_level and any(row.test.permutes for row in rows.values()):
+        with document.at():
+            _refuse_few_permutations(decisions, "permutations" in given)
+
+    alternatives = [
+        grid.alternative.resolved("family")
+        | {"tests": [test.resolved("statistic") for test in grid.tests]}
+        for grid in written
     ]
     return Study(
         path=document.path,
@@ -74,8 +70,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
         precision=single["precision"],
         rows=tuple(rows.values()),
         resolved={key: value for key, value in single.items() if value is not None}
-        | swept
-        | {"plugins": [path for path in plugins if path], "alternative": resolved},
+        | {**sizes, **decisions, "plugins": plugins, "alternative": alternatives},
     )
 
 
@@ -84,87 +79,99 @@ def gives_n(study: Study) -> bool:
     return "n" in study.resolved or all("n" in each for each in study.resolved["alternative"])
 
 
-def _single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
-    with document.at():
-        single = {
-            key: option.parse(key, given[key]) if key in given else option.default
-            for key, option in SINGLE.items()
-        }
-        if single["precision"] and "trials" not in given:
-            single["trials"] = enough_trials(single["precision"])
-        if single["measure"] == "power" and single["trials"] == 0:
-            raise InputError("trials: power needs at least 1 trial.", "trials")
-        if single["measure"] == "statistic" and single["precision"]:
-            raise InputError("precision applies to power only. Remove it.", "precision")
-        if single["measure"] == "statistic" and single["trials"] > _MOST_VALUES_KEPT:
-            raise InputError(f"trials: a statistic takes at most {_MOST_VALUES_KEPT:,}.", "trials")
-    return single
-
-
-def _swept(document: Document, given: dict[str, Any]) -> dict[str, list[Any]]:
-    return {
-        key: sweep(document, (), key, option, given.get(key, option.default), key in "nmd")
-        for key, option in SWEPT.items()
-        if key in given or option.default
-    }
-
-
-def _refuse_few_permutations(document: Document, swept: dict[str, list[Any]], given: bool) -> None:
-    level, count = min(swept["level"]), min(swept["permutations"])
-    if rejection_limit(level, count) < 0:
-        needed = math.ceil(min(1 / level, 1e30)) - 1
-        with document.at():
-            raise InputError(
-                f"with {count} permutations p is at least 1/{count + 1}, so no test can reject at "
-                f"level {level:g}. Use at least {needed} permutations.",
-                "permutations" if given else "level",
-            )
-
-
-def _plan(
-    document: Document,
-    given: dict[str, Any],
-    families: Registry[Family],
-    statistics: Registry[Test],
-    swept: dict[str, list[Any]],
-    decisions: int,
-) -> list[tuple[Section[Family], list[Section[Test]]]]:
-    """Each alternative with its tests. The rows are counted here, before any is built."""
-    plan, total = [], 0
-    for section in sections(document, ("alternative",), given.get("alternative"), families):
+def _read_grids(document: Document, given: dict[str, Any], plugins: Sequence[str]) -> list[Grid]:
+    """Each alternative with its tests, and only its own sizes."""
+    with document.at("plugins"):
+        families, statistics = registries(document.folder / path for path in plugins)
+    grids = []
+    least_rows = 0
+    for section in read_sections(document, ("alternative",), given.get("alternative"), families):
         where = (*section.where, "tests") if section.tests else ("tests",)
-        tests, sizes = [], swept | section.sizes
-        per_test = decisions * math.prod(len(sizes[key]) for key in "nmd" if key in sizes)
-        for test in sections(document, where, section.tests or given.get("tests"), statistics):
+        tests = []
+        for test in read_sections(document, where, section.tests or given.get("tests"), statistics):
+            with document.at(*test.where):
+                _refuse_misfit(test, section)
+                least_rows += max(map(len, [*section.sweeps.values(), *test.sweeps.values(), [0]]))
+                _refuse_large_grid(least_rows)
             tests.append(test)
-            total += per_test * section.size * test.size
-            with document.at(*section.where):
-                refuse_large_grid(total)
-        plan.append((section, tests))
-    for key in ("tests", *"nmd"):
-        owns = (section.tests if key == "tests" else key in section.sizes for section, _ in plan)
-        if given.get(key) and all(owns):
+        grids.append(Grid(section, tests))
+    for key in ("tests", "n", "m", "d"):
+        sections = [grid.alternative for grid in grids]
+        if given.get(key) and all(s.tests if key == "tests" else key in s.sweeps for s in sections):
             with document.at(key):
                 raise InputError(f"{key}: unused, since every alternative has its own. Remove it.")
-    return plan
+    return grids
 
 
-def _fitting(
-    document: Document, tests: list[Section[Test]], family: Section[Family]
-) -> dict[Any, tuple[Test, str]]:
-    """Each distinct test, with its label."""
-    problem, distinct = family.problem, dict[Any, tuple[Test, str]]()
-    paired = problem == "independence"
-    for test in tests:
-        with document.at(*test.where):
-            if problem not in test.entry.problems:
-                raise InputError(
-                    f"statistic: {test.entry.name} does not fit {family.entry.name}, which poses "
-                    f"{'an independence' if paired else 'a two-sample'} problem. "
-                    f"Use {'dcor or hsic' if paired else 'mmd or energy'}, say.",
-                    "statistic",
-                )
-        for statistic in statistics_of(document, test):
-            key = statistic.name, repr(statistic.settings()), test.label
-            distinct.setdefault(key, (statistic, test.label))
-    return distinct
+def _with_sizes(grid: Grid, sizes: Sweeps) -> Grid:
+    """The grid with the sizes at the top of the config, where it has none of its own."""
+    sweeps = {**sizes, **grid.alternative.sweeps}
+    return Grid(dataclasses.replace(grid.alternative, sweeps=sweeps), grid.tests)
+
+
+def _refuse_misfit(test: Section[Test], family: Section[Family]) -> None:
+    if family.problem not in test.entry.problems:
+        paired = family.problem == "independence"
+        raise InputError(
+            f"statistic: {test.entry.name} does not fit {family.entry.name}, which poses "
+            f"{'an independence' if paired else 'a two-sample'} problem. "
+            f"Use {'dcor or hsic' if paired else 'mmd or energy'}, say.",
+            "statistic",
+        )
+
+
+def _together(written: Sequence[str], grids: Sequence[Grid]) -> list[str]:
+    """The plain keys under `together`, each of which some section gives."""
+    sections: list[Section[Any]] = [s for grid in grids for s in (grid.alternative, *grid.tests)]
+    known = {plain(key): None for section in sections for key in section.sweeps}
+    for key in written:
+        if plain(key) not in known:
+            raise InputError(
+                f"together: {quote(key)} is not given here as n, m, d or a setting of an "
+                f"alternative or a test. {suggest(key, known)}",
+                "together",
+            )
+    return [plain(key) for key in written]
+
+
+def _steps(grids: Sequence[Grid], together: Sequence[str], levels: int) -> list[list[Grid]]:
+    """The steps of each grid. The rows are counted here, before any is built."""
+    steps: list[list[Grid]] = [[] for _ in grids]
+    total = 0
+    for grid, own in zip(grids, steps, strict=True):
+        for step in grid.steps(together):
+            _refuse_large_grid(total := total + levels * step.size)
+            own.append(step)
+    return steps
+
+
+def _refuse_large_grid(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"the sweeps multiply to {rows:,} rows or more, and the limit is {MOST_ROWS:,}. "
+            "Shorten a list, or split the study."
+        )
+
+
+def _at_each_level(row: Row, decisions: Sweeps) -> Iterator[Row]:
+    """The row at each level and, if its test permutes, each number of permutations."""
+    own = decisions if row.test.permutes else {"level": decisions["level"]}
+    return (dataclasses.replace(row, **values) for values in combinations(own))
+
+
+def _name(row: Row) -> tuple[Any, ...]:
+    """What tells a row from all others. A row that a config names twice is one row."""
+    cell = str(row.cell), row.cell.family.fingerprint(), row.alternative_label, row.rules
+    test = row.test.name, repr(row.test.settings()), row.label, row.test_rules
+    return cell, test, row.level, row.permutations
+
+
+def _refuse_few_permutations(decisions: Sweeps, are_given: bool) -> None:
+    level, count = min(decisions["level"]), min(decisions["permutations"])
+    if rejection_limit(level, count) < 0:
+        needed = math.ceil(min(1 / level, 1e30)) - 1
+        raise InputError(
+            f"with {count} permutations p is at least 1/{count + 1}, so no test can reject at "
+            f"level {level:g}. Use at least {needed} permutations.",
+            "permutations" if are_given else "level",
+        )

@@ -1,21 +1,24 @@
-"""The settings at the top of a config, and how any setting is swept."""
+"""The settings at the top of a config."""
 
-import itertools
 import math
-import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hdpower.config.document import Document
+from hdpower.config.sweeps import SIZES, Sweeps, read_sweep
 from hdpower.config.syntax import Where
-from hdpower.core.monomials import Monomial
 from hdpower.errors import InputError, quote, suggest
 from hdpower.families import FAMILIES
-from hdpower.options import POSITIVE, Choice, Flag, Number, Option, Text, Whole, plain
+from hdpower.options import Choice, Flag, Names, Number, Option, Text, Whole, plain
 from hdpower.statistics import TESTS
 
-MOST_ROWS = 100_000
 SIZE = Whole(2, 10**7)
+_MOST_VALUES_KEPT = 10**6
+
+
+class _Keys(Names):
+    def __str__(self) -> str:
+        return "a list of settings"
+
 
 SWEPT = {
     "n": Option(None, SIZE, "the units of X: rows, pairs or clusters"),
@@ -41,13 +44,15 @@ SINGLE = {
         "whether each data set is also tested under further labellings, drawn from their true law",
     ),
     "seed": Option(0, Whole(0), "with a row's own settings, it fixes the row's numbers"),
+    "together": Option(None, _Keys(), "lists that advance in step, in place of their product"),
     "figure": Option("curves", Choice("curves", "heatmap", "none"), "how the table is drawn"),
 }
-SECTIONS = ("alternative", "tests", "plugins")
+_SECTIONS = ("alternative", "tests", "plugins")
 _OTHER_WORDS = {
     "alpha": "level",
     "family": "alternative",
     "statistic": "tests",
+    "zip": "together",
     **dict.fromkeys(["dimension", "dimensions", "dim", "dims"], "d"),
     **dict.fromkeys(["sample_size", "samples", "n_samples"], "n"),
     **dict.fromkeys(["reps", "repetitions", "replications", "simulations"], "trials"),
@@ -61,7 +66,7 @@ def enough_trials(precision: float) -> int:
 
 def top_level(document: Document) -> dict[str, Any]:
     """The config's values under their plain keys, all of which are known."""
-    known = [*SECTIONS, *SWEPT, *SINGLE]
+    known = [*_SECTIONS, *SWEPT, *SINGLE]
     with document.at():
         for key in document.values:
             if plain(key) not in known:
@@ -79,88 +84,36 @@ def _home_of(key: str) -> str | None:
     return None
 
 
-def sweep(
-    document: Document, where: Where, key: str, option: Option, value: Any, follows: bool = False
-) -> list[Any]:
-    """The distinct values that a setting takes: one, a list, or a geometric range.
-
-    If it `follows`, a number may also be a rule in n and d.
-    """
-
-    def parse(item: Any) -> Any:
-        return _value_or_rule(key, option, item) if follows else option.parse(key, item)
-
-    with document.at(*where, plain(key)):
-        if isinstance(value, dict) and not isinstance(option.kind, Text):
-            value = _geometric(key, value, option)
-        if not option.sweeps(value):
-            return [parse(value)]
-        if not value:
-            raise InputError(f"{key}: the list is empty. Give it a value.")
-    values = []
-    for position, item in enumerate(value):
-        try:
-            values.append(parse(item))
-        except InputError as error:
-            with document.at(*where, plain(key), position):
-                raise InputError(str(error)) from None
-    return list(dict.fromkeys(values))
+def read_single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that take one value, with their defaults filled in."""
+    with document.at():
+        single = {
+            key: option.parse(key, given[key]) if key in given else option.default
+            for key, option in SINGLE.items()
+        }
+        if single["precision"] and "trials" not in given:
+            single["trials"] = enough_trials(single["precision"])
+        if single["measure"] == "power" and single["trials"] == 0:
+            raise InputError("trials: power needs at least 1 trial.", "trials")
+        if single["measure"] == "statistic" and single["precision"]:
+            raise InputError("precision applies to power only. Remove it.", "precision")
+        if single["measure"] == "statistic" and single["trials"] > _MOST_VALUES_KEPT:
+            raise InputError(f"trials: a statistic takes at most {_MOST_VALUES_KEPT:,}.", "trials")
+    return single
 
 
-def _value_or_rule(key: str, option: Option, value: Any) -> Any:
-    if not (isinstance(value, str) and _takes_numbers(option)):
-        return option.parse(key, value)
-    names = [name for name in "dn" if name != key]
-    rule = Option(None, lambda text: Monomial.read(text, names)).parse(key, value)
-    may_be_column = value.isalpha() and not hasattr(option.kind, "takes_anything")
-    if rule and rule.powers and not may_be_column:
-        return rule
-    try:
-        return option.parse(key, value)  # A pilot's column may be named d, or d-dimer.
-    except InputError:
-        if not re.search(r"(?<![a-z])[dnm](?![a-z])", value.lower()):
-            raise
-    if rule:
-        return rule
-    raise InputError(
-        f"{key}: a rule is a product of numbers and powers of {' and '.join(names)}, "
-        f"such as 2*{names[0]}^0.5. Got {quote(value)}.",
-        key,
-    )
+def read_sizes(document: Document, where: Where, given: dict[str, Any]) -> Sweeps:
+    """The values of whichever of n, m and d are given. Each may be a rule in n or d."""
+    return {
+        key: read_sweep(document, where, key, SWEPT[key], given[key], sorted({"d", "n"} - {key}))
+        for key in SIZES
+        if key in given
+    }
 
 
-def _takes_numbers(option: Option) -> bool:
-    """Whether it takes a number in some form. A plug-in's option is of its default's kind."""
-    numeric = isinstance(option.default, int | float) and not isinstance(option.default, bool)
-    return numeric or isinstance(option.kind, Number) or hasattr(option.kind, "counts")
-
-
-def _geometric(key: str, given: Mapping[str, Any], option: Option) -> list[float]:
-    parts = {plain(name): value for name, value in given.items()}
-    if set(parts) != {"from", "to", "points"}:
-        raise InputError(
-            f"{key}: a range is written {{from: 1, to: 1000, points: 7}}, "
-            f"but this has {quote(', '.join(given))}."
-        )
-    try:
-        first, last = (Option(None, POSITIVE).parse(end, parts[end]) for end in ("from", "to"))
-        points = Option(None, Whole(1 + (first != last), 10_000)).parse("points", parts["points"])
-    except InputError as error:
-        raise InputError(f"{key}: in a geometric range, {error}", error.key) from None
-    values = [first * (last / first) ** (k / max(points - 1, 1)) for k in range(points)]
-    whole = getattr(option.kind, "counts", False)
-    return [round(value) if whole else float(f"{value:.12g}") for value in values]
-
-
-def combinations(sweeps: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    refuse_large_grid(math.prod(map(len, sweeps.values())))
-    for values in itertools.product(*sweeps.values()):
-        yield dict(zip(sweeps, values, strict=True))
-
-
-def refuse_large_grid(rows: int) -> None:
-    if rows > MOST_ROWS:
-        raise InputError(
-            f"the sweeps multiply to {rows:,} rows or more, and the limit is {MOST_ROWS:,}. "
-            "Shorten a list, or split the study."
-        )
+def read_decisions(document: Document, given: dict[str, Any]) -> Sweeps:
+    """The levels and the numbers of permutations."""
+    return {
+        key: read_sweep(document, (), key, SWEPT[key], given.get(key, SWEPT[key].default))
+        for key in ("level", "permutations")
+    }

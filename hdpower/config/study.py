@@ -1,6 +1,7 @@
 """A study: rows to fill, each a test in a cell."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,15 +9,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hdpower.core.design import Design
-from hdpower.core.monomials import Monomial
+from hdpower.core.expressions import Expression
 from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.families.family import Family, KnownFamily, Size
 from hdpower.families.resampled import Resampled
 from hdpower.registry import Problem
 
-Measure = Literal["power", "statistic"]
-View = Literal["reduced", "full", "log_ratios"]
+type Measure = Literal["power", "statistic"]
+type View = Literal["reduced", "full", "log_ratios"]
 MOST_DRAWN = 10**7
 _FEW_VALUES = 3000  # Drawing this many is quicker than a Bartlett factor.
 
@@ -65,7 +66,9 @@ class Row:
     relabel: bool = True
     rules: tuple[tuple[str, str], ...] = ()
     """Each setting that follows another, with its rule: ("m", "2*n") or ("shift", "kl")."""
-    m_of_n: Monomial | None = None
+    test_rules: tuple[tuple[str, str], ...] = ()
+    """The same for the test's options: ("k", "sqrt(n)")."""
+    m_of_n: Expression | None = None
     """The m that goes with another n, unless the two keep their ratio."""
 
     @property
@@ -112,8 +115,15 @@ class Row:
         return dataclasses.replace(self, cell=dataclasses.replace(self.cell, size=size))
 
     def m_at(self, n: int) -> int:
+        """The m that goes with n. A rule such as 60 - n may make it 0 or less."""
         size = self.cell.size
-        return self.m_of_n.count(n=n) if self.m_of_n else -(-n * size.m // size.n)
+        return self.m_of_n.count(n=n, d=size.d) if self.m_of_n else -(-n * size.m // size.n)
+
+    def following_n(self) -> dict[str, str]:
+        """The settings whose rules change with n or m, each with its rule. `m_at` has m's own."""
+        rules = (*self.rules, *self.test_rules)
+        own = "m" if self.m_of_n else None
+        return {key: rule for key, rule in rules if key != own and re.search(r"\b[nm]\b", rule)}
 
     def with_value(self, key: str, value: float) -> Row:
         """The same test with one parameter of its family changed."""
@@ -124,7 +134,13 @@ class Row:
         """Raise an InputError if it cannot run at its own size, or else at the one given."""
         family, size = self.cell.family, size or self.cell.size
         family.check(size)
-        self.test.check(family.design(size))
+        design = family.design(size)
+        self.test.check(design)
+        if self.cell.problem == "two_sample":
+            self.test.check_widths(design, (size.d,), self.drawn)
+        elif isinstance(family, KnownFamily):  # The width of any other Y shows only in a draw.
+            y_width = family.settings().get("y_width", size.d)
+            self.test.check_widths(design, (size.d, y_width), self.drawn)
         if self.view == "log_ratios" and not isinstance(family, KnownFamily):
             raise InputError(
                 f"{self.test.name} needs a known density, which {family.name} lacks. Remove it.",
@@ -141,6 +157,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Study:
+    """A config, validated and expanded."""
+
     path: Path | None
     title: str
     figure: str

@@ -68,7 +68,7 @@ def test_a_study_is_the_product_of_its_sweeps(load):
         ("gaussian_mean", "gaussian mean"),
         ("d^0.5", "d ^ .5"),
         ("d^0.5", "d**0.5"),
-        ("median", "Median, median"),
+        ("median", "Median"),
         ("[1, 10, 100, 1000]", "[1,10,100,1e3,]"),
         ("[1, 10, 100, 1000]", "{from: 1, to: 1e3, points: 4}"),
         ("- statistic: energy", "- energy"),
@@ -97,7 +97,10 @@ def test_text_stays_as_typed(load, title):
 
 
 def test_a_row_named_twice_is_one_row():
-    twice = [{"family": "gaussian_mean", "shift": 1}, {"family": "gaussian_mean", "shift": [1, 2]}]
+    twice = [
+        {"family": "gaussian_mean", "shift": 1},
+        {"family": "gaussian_mean", "shift": [1, 2, 2]},
+    ]
     tests = ["energy", {"statistic": "energy", "exponent": 1}]
     study = load_study({"alternative": twice, "n": 10, "d": 3, "tests": tests})
     assert [row.cell.family.shift for row in study.rows] == [1, 2]

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from hdpower.config.document import LARGEST_CONFIG
 from hdpower.config.load import load_study
-from hdpower.config.settings import MOST_ROWS, SINGLE, SWEPT
+from hdpower.config.settings import SINGLE, SWEPT
 from hdpower.config.study import Row
+from hdpower.config.sweeps import MOST_ROWS
 from hdpower.errors import InputError
 from hdpower.families import FAMILIES
 from hdpower.statistics import TESTS
@@ -53,9 +54,15 @@ def refusal(config, *overrides):
         ("[2, 10]", "[2, 1,000]", 5, ["d: is 1,000 one number or two?"]),
         ("[2, 10]", "{from: 1, to: 1,000, points: 4}", 5, ["a comma cuts a number"]),
         ("[2, 10]", "{from:1, to:10, points:4}", 5, ["space after the colon"]),
-        ("[2, 10]", "{from: 0, to: 10, points: 4}", 5, ["d: in a geometric range, from"]),
+        ("[2, 10]", "{from: 0, to: 10, points: 4}", 5, ["d: a range is", "step", "from:"]),
         ("[2, 10]", "2, 10", 5, ["d:", "a list as [1, 2]"]),
-        ("[2, 10]", "[2, 10^6]", 5, ["d:", "1e6"]),
+        ("[2, 10]", "{from: 1, to: 9, step: 0}", 5, ["d:", "more than 10,000 points"]),
+        ("[2, 10]", "[2, 10k]", 5, ["d:", "1e6"]),
+        ("shift: 1", "shift: 0-1", 3, ["shift:", "Write a range"]),
+        ("shift: 1", "shift: 1/(d-2)", 3, ["shift:", "1/(d - 2) at d = 2"]),
+        ("median", "log(d/2)", 8, ["bandwidth: log(d/2) is 0 at d = 2"]),
+        ("n: 100", "n: [9, 8, 7]\ntogether: [n, d]", 5, ["d has 2 and n has 3"]),
+        ("trials: 1000", "together: [d, shfit]", 9, ["Did you mean 'shift'?"]),
         ("[2, 10]", "1:10", 5, ["d:", "{from: 1"]),
         ("[2, 10]", "[]", 5, ["d: the list is empty"]),
         ("[2, 10]", "[2, 10", 5, ["Close the bracket"]),
@@ -79,7 +86,7 @@ def refusal(config, *overrides):
         ("trials: 1000", 'title: "a\\0"', 9, ["title", "control character"]),
         ("trials: 1000", 'title: "\\gamma"', 9, ["single quotes"]),
         ("trials: 1000", "plugins: absent.py", 9, ["cannot read the plug-in"]),
-        ("median", "__import__('os').getcwd()", 8, ["bandwidth: expected a number, d^A"]),
+        ("median", "__import__('os').getcwd()", 8, ["bandwidth: expected a number, a rule"]),
         ("median", "!!python/name:os.getcwd", 8, ["tag", "not supported"]),
         ("median", "median\n    kernel: linear", 8, ["bandwidth has no effect"]),
         ("  shift", "shift", 3, ["'shift'", "Indent it under alternative"]),
@@ -87,11 +94,11 @@ def refusal(config, *overrides):
         ("    bandwidth", "  - bandwidth", 8, ["remove their dash"]),
         ("n: 100", "  seed: 1", 4, ["seed belongs at the top level"]),
         ("shift: 1", "n: 5", 4, ["n: unused"]),
-        ("n: 100", "n: d^0.5\nm: n+1", 5, ["m: a rule is a product"]),
-        ("n: 100", "n: 2*n", 4, ["n: a rule is a product", "powers of d,"]),
+        ("n: 100", "n: d^0.5\nm: exp(n)", 5, ["m: a rule is made of"]),
+        ("n: 100", "n: 2*n", 4, ["n: a rule is made of numbers, d, +"]),
         ("n: 100", "n: d^1/2", 4, ["n:", "d^(1/2)"]),
-        ("n: 100", "n: √d", 4, ["n: a rule is a product", "2*d^0.5"]),
-        ("n: 100", "n: d^5", 4, ["n:", "from -4 to 4"]),
+        ("n: 100", "n: √d", 4, ["n: a rule is made of", "sqrt(d)"]),
+        ("n: 100", "n: d^9^9^9", 4, ["n: expected a whole number"]),
         ("n: 100", "n: d/2", 4, ["n: expected a whole number", "0.5*d at d = 2"]),
         ("n: 100\nd: [2, 10]", "n: d\nd: n", 4, ["not both"]),
         ("n: 100\nd: [2, 10]", "n: d", 4, ["n: d needs d"]),

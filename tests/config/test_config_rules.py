@@ -1,6 +1,7 @@
 """Settings that follow n or d, and an alternative's own sizes."""
 
 import json
+import math
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from hdpower.api.checking import check
 from hdpower.config.load import load_study
-from hdpower.core.monomials import Monomial
+from hdpower.core.expressions import Expression
 from hdpower.engine.unknowns import effect_size, sample_size
 from hdpower.errors import InputError
 
@@ -34,6 +35,10 @@ def sizes(**changes):
         ({"n": "d^0.5", "d": [10, 100]}, [(4, 4, 10), (10, 10, 100)]),
         ({"n": "10 * sqrt(D)", "m": "2*N"}, [(100, 200, 100)]),
         ({"n": "d^(1/3)", "d": 1000}, [(10, 10, 1000)]),
+        ({"m": "60 - n"}, [(10, 50, 100)]),
+        ({"n": "2(1 + log(d))", "m": "(n+d)/10"}, [(12, 12, 100)]),
+        ({"d": "10^3"}, [(10, 10, 1000)]),
+        ({"n": {"from": 10, "to": 35, "step": 10}}, [(n, n, 100) for n in (10, 20, 30)]),
         ({"d": "n**2", "m": "d/4"}, [(10, 25, 100)]),
     ],
 )
@@ -89,14 +94,84 @@ def test_n_cannot_be_solved_for_while_the_effect_follows_it():
     assert effect_size(row, "shift").row_at(1).rules == ()
 
 
-POWERS = st.dictionaries(st.sampled_from("dn"), st.floats(-4, 4))
+@pytest.mark.parametrize(
+    ("written", "spelling"),
+    [
+        ("n/3", "0.3333333333333333*n"),
+        ("3 / n/7*d**2", "0.42857142857142855*d^2*n^-1"),
+        ("05n", "5*n"),
+        ("1e-5 * D^(−1/4)", "1e-05*d^-0.25"),
+        ("1*d^1", "d"),
+        ("-n", "-1*n"),
+    ],
+)
+def test_a_product_keeps_the_spelling_that_names_its_stored_trials(written, spelling):
+    assert Expression.read(written, "dn").text == spelling
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(st.floats(1e-30, 1e30), st.sampled_from([1, -1]), POWERS)
-def test_a_rule_is_read_as_it_is_written(factor, sign, powers):
-    rule = Monomial(sign * factor, tuple(sorted(powers.items())))
-    assert Monomial.read(str(rule), ["d", "n"]) == rule
+def joined(parts):
+    def apply(name, part):
+        return f"{name}({part[0]})", getattr(math, name)(part[1])
+
+    def join(left, sign, right):
+        a, b = left[1], right[1]
+        value = {"+": a + b, "*": a * b, "/": a / b, "^": a ** min(b, 3)}[sign]
+        return f"({left[0]}){sign}({3 if sign == '^' and b > 3 else right[0]})", value
+
+    above_one = parts.filter(lambda part: part[1] > 1.1)
+    return st.builds(join, parts, st.sampled_from("+*/^"), parts) | st.builds(
+        apply, st.sampled_from(["log", "sqrt"]), above_one
+    )
+
+
+LEAVES = st.sampled_from([("n", 7), ("d", 1.5), ("2", 2), (".25", 0.25), ("(n - 4)", 3)])
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@given(st.recursive(LEAVES, joined, max_leaves=5))
+def test_a_rule_keeps_its_value_and_its_spelling(case):
+    rule = Expression.read(case[0], "dn")
+    assert rule.at(n=7, d=1.5) == pytest.approx(case[1], rel=1e-9)
+    assert Expression.read(rule.text, "dn") == rule
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["n.real", "abs(n)", "n if d else 1", "n//2", "log", "log()", "sqrt(*n)", "n d", "1j"],
+)
+def test_nothing_but_arithmetic_is_a_rule(written):
+    assert Expression.read(written, "dn") is None
+
+
+def test_a_tests_options_follow_the_sizes():
+    tests = [
+        {"statistic": "knn", "k": "sqrt(n + m)"},
+        {"statistic": "mmd", "bandwidth": ["median / sqrt(n)", "sqrt(2*d)"]},
+    ]
+    knn, scaled, fixed = rows(tests=tests, n=16)
+    assert (knn.test.k, knn.test_rules) == (6, (("k", "sqrt(n + m)"),))
+    assert (scaled.test.settings()["bandwidth"], fixed.test_rules) == ("0.25*median", ())
+    assert fixed.test.bandwidth.factor(50) == 10
+
+
+def test_an_even_range_is_exact_in_decimals():
+    family = {"family": "gaussian_mean", "shift": {"from": 0.3, "to": -0.1, "step": 0.1}}
+    assert [row.cell.family.shift for row in rows(alternative=family)] == [0.3, 0.2, 0.1, 0, -0.1]
+
+
+def test_lists_advance_together():
+    family = {"family": "gaussian_mean", "shift": [1, 1, 0.5], "sigma": [1, 2]}
+    tests = [{"statistic": "knn", "k": [1, 2, 3]}, "energy"]
+    together = ["shift", "N", "k"]
+    found = rows(alternative=family, n=[10, 20, 40], tests=tests, together=together)
+    knn = [row for row in found if row.test.name == "knn" and row.cell.family.sigma == 2]
+    assert len(found) == 3 * 2 * 2
+    assert [(r.cell.size.n, r.cell.family.shift, r.test.k) for r in knn] == [
+        (10, 1, 1),
+        (20, 1, 2),
+        (40, 0.5, 3),
+    ]
+    assert {row.rules for row in found} == {(("shift", "1, 1, 0.5 in step with n"),)}
 
 
 def test_fairness_is_judged_along_each_rule():

@@ -25,6 +25,8 @@ parse = BandwidthRule()
         ("Median", "median", 7),
         ("1*median", "median", 7),
         ("median * .5", "0.5*median", 3.5),
+        ("sqrt(2d) + 1", "sqrt(2*d) + 1", 32**0.5 + 1),
+        ("median/sqrt(d)", "d^-0.5*median", 1.75),
         ("2*median_l2", "2*median_l2", 6),
     ],
 )
@@ -39,11 +41,23 @@ def test_spellings(written, clean, gamma):
     "written",
     [
         *(0, -1, float("nan"), float("inf"), True, None, [1, 2]),
-        *("", "0", "-1", "1e999", "1,5", "1 5", "mean", "0*median", "median^2", "1+1"),
-        *("d^", "d^5", "d^1/2", "d^(1/0)", "d^(1e999/1e999)", "n^0.5", "abs(2)"),
+        *(
+            "",
+            "0",
+            "-1",
+            "1e999",
+            "1,5",
+            "1 5",
+            "mean",
+            "0*median",
+            "median^2",
+            "median + 1",
+            "median*median_l2",
+        ),
+        *("d^", "d^500", "d^1/2", "d^(1/0)", "d^(1e999/1e999)", "n^0.5", "abs(2)"),
         pytest.param("median" + " " * 200 + "*2/0", id="long"),
     ],
 )
 def test_anything_else_is_refused(written):
-    with pytest.raises(InputError, match=r"expected|power of d"):
+    with pytest.raises(InputError, match="expected"):
         parse(written)
