@@ -19,6 +19,9 @@ from hdpower.options import Option, Text, plain
 from hdpower.plugins.declare import registries
 
 _PATHS = Option([], Text("a path"))
+_DECISIONS = {"power": ("level", "permutations"), "trials": ("permutations",), "statistic": ()}
+"""The settings that bear on each measure."""
+_MOST_LINES = 2_000_000
 
 
 def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None = False) -> Study:
@@ -34,27 +37,35 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
     paths = read_sweep(document, (), "plugins", _PATHS, given.get("plugins") or "")
     plugins = [path for path in dict.fromkeys(paths) if path]
     written = _read_grids(document, given, plugins)
-    has_level = single["measure"] != "statistic"
+    measure = single["measure"]
+    in_use = {key: decisions[key] for key in _DECISIONS[measure]}
 
     grids = [_with_sizes(grid, sizes) for grid in written]
     with document.at():
         together = _together(single["together"] or (), grids)
         if any_n is False and not all("n" in grid.alternative.sweeps for grid in grids):
             raise InputError("n: missing. Add the sample size, as in `n: 100`.")
-        steps = _steps(grids, together, count_of(decisions) if has_level else 1)
+        steps = _steps(grids, together, count_of(in_use))
 
     rows: dict[Any, Row] = {}
     for grid, own_steps in zip(grids, steps, strict=True):
         n_is_open = any_n or "n" not in grid.alternative.sweeps
         with document.at(*grid.alternative.where):
             for row in rows_of(document, own_steps, single["seed"]):
-                row = dataclasses.replace(row, relabel=single["relabel"])
-                for decided in _at_each_level(row, decisions) if has_level else [row]:
+                row = dataclasses.replace(
+                    row, relabel=single["relabel"], per_trial=measure == "trials"
+                )
+                for decided in _at_each_level(row, in_use):
                     rows.setdefault(_name(decided), decided)
                 decided.check(Size(SOME_N, SOME_N, row.cell.size.d) if n_is_open else None)
-    if has_level and any(row.test.permutes for row in rows.values()):
-        with document.at():
+    with document.at():
+        if measure == "power" and any(row.test.permutes for row in rows.values()):
             _refuse_few_permutations(decisions, "permutations" in given)
+        if measure == "trials" and (lines := len(rows) * single["trials"]) > _MOST_LINES:
+            raise InputError(
+                f"trials: the table would have {lines:,} rows, and the limit is {_MOST_LINES:,}.",
+                "trials",
+            )
 
     alternatives = [
         grid.alternative.resolved("family")
@@ -65,7 +76,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
         path=document.path,
         title=single["title"],
         figure=single["figure"],
-        measure=single["measure"],
+        measure=measure,
         trials=single["trials"],
         precision=single["precision"],
         rows=tuple(rows.values()),
@@ -155,7 +166,7 @@ def _refuse_large_grid(rows: int) -> None:
 
 def _at_each_level(row: Row, decisions: Sweeps) -> Iterator[Row]:
     """The row at each level and, if its test permutes, each number of permutations."""
-    own = decisions if row.test.permutes else {"level": decisions["level"]}
+    own = {key: own for key, own in decisions.items() if key == "level" or row.test.permutes}
     return (dataclasses.replace(row, **values) for values in combinations(own))
 
 

@@ -29,7 +29,7 @@ SWEPT = {
 }
 SINGLE = {
     "title": Option("", Text(), "the figure's title"),
-    "measure": Option("power", Choice("power", "statistic"), "what the table holds"),
+    "measure": Option("power", Choice("power", "statistic", "trials"), "what the table holds"),
     "trials": Option(
         1000,
         Whole(0, 10**8),
@@ -93,9 +93,9 @@ def read_single(document: Document, given: dict[str, Any]) -> dict[str, Any]:
         }
         if single["precision"] and "trials" not in given:
             single["trials"] = enough_trials(single["precision"])
-        if single["measure"] == "power" and single["trials"] == 0:
-            raise InputError("trials: power needs at least 1 trial.", "trials")
-        if single["measure"] == "statistic" and single["precision"]:
+        if single["measure"] != "statistic" and single["trials"] == 0:
+            raise InputError("trials: this measure needs at least 1 trial.", "trials")
+        if single["measure"] != "power" and single["precision"]:
             raise InputError("precision applies to power only. Remove it.", "precision")
         if single["measure"] == "statistic" and single["trials"] > _MOST_VALUES_KEPT:
             raise InputError(f"trials: a statistic takes at most {_MOST_VALUES_KEPT:,}.", "trials")

@@ -16,7 +16,7 @@ from hdpower.families.family import Family, KnownFamily, Size
 from hdpower.families.resampled import Resampled
 from hdpower.registry import Problem
 
-type Measure = Literal["power", "statistic"]
+type Measure = Literal["power", "statistic", "trials"]
 type View = Literal["reduced", "full", "log_ratios"]
 MOST_DRAWN = 10**7
 _FEW_VALUES = 3000  # Drawing this many is quicker than a Bartlett factor.
@@ -70,6 +70,8 @@ class Row:
     """The same for the test's options: ("k", "sqrt(n)")."""
     m_of_n: Expression | None = None
     """The m that goes with another n, unless the two keep their ratio."""
+    per_trial: bool = False
+    """Whether it keeps each trial's statistic and p-value."""
 
     @property
     def drawn(self) -> int:
