@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hdpower.config.study import Row, Study
-from hdpower.engine.estimates import Finding
 from hdpower.engine.seeds import ALGORITHM
 from hdpower.engine.tabulation import tabulate, with_solved_rules
 from hdpower.options import plain
@@ -16,11 +15,10 @@ from hdpower.report.limits import refuse_crowd
 from hdpower.report.panels import arrange
 from hdpower.results.frame import Results
 from hdpower.results.privacy import shortened
-from hdpower.results.record import digest
-from hdpower.results.saving import check_folder, save
+from hdpower.results.saving import Origin, check_folder, digest, save
 from hdpower.writing import writing
 
-_NO_OTHER_QUESTION = ("trials", "precision", "relabel", "title", "figure", "measure")
+_SAME_ANSWER = ("title", "figure", "measure")  # Each measure has a table of its own.
 
 
 def refuse_undrawable(
@@ -29,7 +27,7 @@ def refuse_undrawable(
     """Raise an InputError if no figure would hold these rows. `key` is what is solved for."""
     if study.figure == "none":
         return
-    blanks: list[Finding] = [
+    blanks: list[Any] = [
         (row, {"level": row.level, "permutations": row.permutations}) for row in rows
     ]
     if key:
@@ -52,24 +50,22 @@ def write(
     folder: Path, results: Results, study: Study, extra: Mapping[str, Any], overrides: Sequence[str]
 ) -> None:
     """Save a table with its record."""
-    origin = {
-        "config": shortened({**study.resolved, **extra}),
-        "question": _question(folder, study, extra.get("solve", {}), overrides),
-        "algorithm": ALGORITHM,
-    }
-    save(folder, results, origin)
+    config = shortened({**study.resolved, **extra})
+    question = _question(folder, study, extra.get("solve"), overrides)
+    save(folder, results, Origin(config, question, ALGORITHM))
 
 
 def _question(
-    folder: Path, study: Study, solve: Mapping[str, Any], overrides: Sequence[str]
+    folder: Path, study: Study, solve: Mapping[str, Any] | None, overrides: Sequence[str]
 ) -> str:
-    """A name that stays when a config file is edited, or is moved along with its results.
+    """A hash of a config, and of everything else that can change its answer.
 
-    A dict has no path, so it is known by what it says, and by the code and data behind its names.
+    A file is known by its path from the results, so it may be edited or moved along with them.
+    A dict is known by what it says, and by the code and data behind its names.
     """
     source: object
     if study.path is None:
-        said = {key: own for key, own in study.resolved.items() if key not in _NO_OTHER_QUESTION}
+        said = {key: own for key, own in study.resolved.items() if key not in _SAME_ANSWER}
         behind = {(row.cell.family.fingerprint(), row.test.fingerprint()) for row in study.rows}
         source = said, sorted(behind)
     else:
@@ -77,7 +73,7 @@ def _question(
             path = Path(os.path.relpath(study.path.resolve(), folder.resolve()))
         except ValueError:  # On Windows, they may be on different drives.
             path = study.path.resolve()
-        changes = [own for own in overrides if plain(own.split("=")[0]) not in _NO_OTHER_QUESTION]
+        changes = [own for own in overrides if plain(own.split("=")[0]) not in _SAME_ANSWER]
         source = path.as_posix(), changes
-    asked = plain(str(solve.get("for", ""))), solve.get("power")
+    asked = {**solve, "for": plain(str(solve["for"]))} if solve else ("", None)
     return digest(json.dumps([source, asked], sort_keys=True, default=str).encode())

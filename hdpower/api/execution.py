@@ -39,6 +39,8 @@ class Setup:
     scheduler: str | None = None
     progress: bool = False
     overrides: Sequence[str] = ()
+    reuse: bool = False
+    """Whether the plug-ins' trials of a finished run are used again."""
     isolate: bool = False
     """Whether plug-ins get a process of their own even with one job."""
 
@@ -96,13 +98,15 @@ def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[t
         store = Store(folder and folder / ".store")
         with contextlib.closing(store), progress_bar(job.study.name, setup.progress) as report:
             try:
-                plans = list(map(with_ledgers, job.plans.values()))
+                plans: list[Any] = list(job.plans.values())
+                if job.name == "power":
+                    plans = list(map(with_ledgers, plans))
                 done = Runner(workers, store, report).follow(plans)
             except PlanError as error:
                 raise RunError(_with_replay(error, job, setup.overrides)) from None
             except MemoryError:
                 raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
-        findings = compared(done) if job.name == "power" else [(w.row, w.found) for w in done]
+        findings = compared(done) if job.name == "power" else done
         doubts = [store.reuse(), *caveats(job.study, findings), *backwards(findings)]
         for caveat in filter(None, doubts):
             _log.warning("%s: %s", job.study.name, caveat)

@@ -30,20 +30,39 @@ def run(
     scheduler: str | None = None,
     overrides: Sequence[str] = (),
     progress: bool = False,
+    reuse: bool = False,
 ) -> DataFrame:
-    """Simulate a study, given as a path or a dict, and return its table.
+    """Simulate a study, and return its table.
 
-    Power is the share of trials in which the permutation p-value is at most the level. With
-    `out`, the table and the finished trials go to `out/<config's stem>/`. `jobs=None` uses all
-    cores, and `overrides` are as for `--set`. Reference: Reddi, Ramdas, Póczos, Singh and Wasserman
-    (2015), "On the decreasing power of kernel and distance based nonparametric hypothesis tests
-    in high dimensions".
+    Power is the share of trials in which the p-value is at most the level. Reference: Reddi,
+    Ramdas, Póczos, Singh and Wasserman (2015), "On the decreasing power of kernel and distance
+    based nonparametric hypothesis tests in high dimensions".
 
+    Parameters
+    ----------
+    config
+        The path of a YAML file, or a dict with the same keys.
+    out
+        The table and the finished trials go to `out/<config's stem>/`. By default nothing is saved.
+    jobs
+        The number of workers, or None for all cores. It does not change the table.
+    scheduler
+        The address of a Dask scheduler, whose workers are then used.
+    overrides
+        Changes to the config, such as "trials=200" or "alternative.shift=0.5".
+    progress
+        Whether to show a progress bar.
+    reuse
+        Whether to keep the plug-ins' trials from a finished run in `out`. By default they are
+        computed again, since hdpower cannot see whether a plug-in's data have changed.
+
+    Examples
+    --------
     >>> study = dict(alternative="gaussian_mean", n=50, d=[1, 10**6], tests=["mmd"], trials=100)
     >>> (run(study)["power"] > 0.5).tolist()
     [True, False]
     """
-    ((_, table),) = run_all([config], Setup(out, jobs, scheduler, progress, overrides))
+    ((_, table),) = run_all([config], Setup(out, jobs, scheduler, progress, overrides, reuse))
     return table.frame()
 
 
@@ -66,7 +85,7 @@ def _estimation(study: Study) -> Job:
     plans = [
         (from_pilots if _is_pilot(row) else estimates).power(row, study.trials, study.precision)
         if study.measure == "power"
-        else estimates.statistic(row, study.trials)
+        else (estimates.each_trial if row.per_trial else estimates.statistic)(row, study.trials)
         for row in study.rows
     ]
     return Job(study, study.measure, dict(enumerate(plans)))
@@ -83,20 +102,35 @@ def solve(
     scheduler: str | None = None,
     overrides: Sequence[str] = (),
     progress: bool = False,
+    reuse: bool = False,
 ) -> DataFrame:
     """For each cell and test, find the n or the effect at which the power is `power`.
 
-    `for_` is "n", a family's effect parameter, "kl" or "mi", and `max_` is the furthest value
-    to try. Without it n may grow as far as memory allows, unless the trials show that no such n
-    will do. The answer is the root of a monotone curve, close to Φ⁻¹(power) = Φ⁻¹(level) +
-    a·amountᵇ, that is fitted to trials near it, with a 95% profile likelihood interval.
-    Reference for such dose-response fits: Finney (1971), "Probit analysis".
+    The answer is the root of a monotone curve, close to Φ⁻¹(power) = Φ⁻¹(level) + a·amountᵇ, that
+    is fitted to trials near it, with a 95% profile likelihood interval. Reference for such
+    dose-response fits: Finney (1971), "Probit analysis".
 
+    Parameters
+    ----------
+    config
+        The path of a YAML file, or a dict with the same keys.
+    for_
+        What to find: "n", an effect parameter of the family, "kl" or "mi".
+    power
+        The power to reach.
+    max_
+        The furthest value to try. By default n may grow as far as memory allows, unless the
+        trials show that no such n will do.
+    out, jobs, scheduler, overrides, progress, reuse
+        As for `run`.
+
+    Examples
+    --------
     >>> study = dict(alternative="gaussian_mean", d=1, tests=["energy"], permutations=99)
     >>> 15 < solve(study, "n")["estimate"].item() < 22
     True
     """
-    setup = Setup(out, jobs, scheduler, progress, overrides)
+    setup = Setup(out, jobs, scheduler, progress, overrides, reuse)
     return solve_one(config, for_, power, max_, setup)[1].frame()
 
 
@@ -146,9 +180,24 @@ def replay(
 ) -> bool | tuple[float, float]:
     """Run one trial again, in this thread, and let a plug-in's own exception through.
 
-    Rows count from 1 and trials from 0. `at` changes n, m or parameters of the family, as `solve`
-    does. The result is whether the test rejects or, for a statistic, its value and bandwidth.
+    Return whether the test rejects. With `measure: statistic`, return its value and bandwidth, and
+    with `measure: trials` its value and p-value.
 
+    Parameters
+    ----------
+    config
+        The path of a YAML file, or a dict with the same keys.
+    row
+        The row of the study, from 1.
+    trial
+        The trial, from 0.
+    at
+        Other values of n, m or the family's effects, as `solve` tries them.
+    overrides
+        As for `run`.
+
+    Examples
+    --------
     >>> study = dict(alternative=dict(family="gaussian_mean", shift=9), n=9, d=2, tests=["mmd"])
     >>> replay(study, row=1, trial=0)
     True
@@ -172,5 +221,5 @@ def replay(
     else:
         if chosen.level is None:
             return float(outcome[0]), float(outcome[1])
-        return bool(outcome if chosen.test.permutes else outcome <= chosen.level)
+        return bool(outcome if chosen.test.is_exact else outcome <= chosen.level)
     raise cause

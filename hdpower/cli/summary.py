@@ -15,6 +15,9 @@ _MOST_LINES = 24
 
 
 def summary(results: Results) -> str:
+    if results.kind == "trials":
+        count = sum(len(line.per_trial["trial"]) for line in results.lines)
+        return f"Wrote {results.path}, with a row for each of {count:,} trials.\n"
     lines = _answers(results) if results.kind == "solve" else _curves(results)
     if len(lines) > _MOST_LINES + 1:
         lines[_MOST_LINES:] = [[f"... and {len(lines) - _MOST_LINES:,} more"]]

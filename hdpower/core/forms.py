@@ -212,7 +212,10 @@ class OwnPValue(Test):
         return Evaluation(*self.result(Trial(sample, randomness, 0)))
 
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
-        return np.array([self.result(data)[1] for data in trials_of(sample, randomness)])
+        return np.array([pvalue for _, pvalue in self.results(sample, randomness)])
 
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
-        return [self.result(data)[0] for data in trials_of(sample, randomness)]
+        return [statistic for statistic, _ in self.results(sample, randomness)]
+
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
+        return [self.result(data) for data in trials_of(sample, randomness)]

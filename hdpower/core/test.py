@@ -103,6 +103,10 @@ class Test(ABC):
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
         """The observed value in each trial."""
 
+    @abstractmethod
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
+        """The observed value and the p-value in each trial."""
+
     def fewest_units(self, design: Design) -> int:
         """The smallest group, or number of paired rows, at which it is defined."""
         return 2
@@ -248,9 +252,7 @@ class PermutationTest(Test):
         """The p-value of each trial."""
         if self.calibration in CALIBRATIONS:
             return CALIBRATIONS[self.calibration].pvalues(self, sample, randomness)
-        null_distribution = self.null_distribution(sample, randomness)
-        count = null_distribution.reference_set.permutations
-        return (1 + null_distribution.reaching()) / (1 + count)
+        return _permutation_pvalues(self.null_distribution(sample, randomness))
 
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
         if not self.is_exact:
@@ -261,6 +263,19 @@ class PermutationTest(Test):
 
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
         return list(map(self.null_distribution(sample, randomness).statistic, range(sample.trials)))
+
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
+        null_distribution = self.null_distribution(sample, randomness)
+        if self.calibration in CALIBRATIONS:
+            pvalues = self.pvalues(sample, randomness)
+        else:
+            pvalues = _permutation_pvalues(null_distribution)
+        return [(null_distribution.statistic(trial), p) for trial, p in enumerate(pvalues)]
+
+
+def _permutation_pvalues(null_distribution: rule.NullDistribution) -> Floats:
+    count = null_distribution.reference_set.permutations
+    return (1 + null_distribution.reaching()) / (1 + count)
 
 
 TESTS: Registry[Test] = Registry()

@@ -1,4 +1,4 @@
-"""Plans that estimate a row's power, or the mean of its statistic."""
+"""Plans that estimate a row's power or the mean of its statistic, or list its trials."""
 
 import math
 from collections import Counter
@@ -8,15 +8,16 @@ from typing import Any
 from hdpower import theory
 from hdpower.config.settings import enough_trials
 from hdpower.config.study import Row, Study
+from hdpower.engine.findings import Mean, Power, TrialResults
 from hdpower.engine.intervals import Tally
 from hdpower.engine.runner import Plan
 from hdpower.families.resampled import Resampled
 
-Finding = tuple[Row, dict[str, Any]]
-"""A row, and its columns of results."""
+Finding = Any
+"""A record of `findings`, or a row with its columns of results."""
 
 
-def power(row: Row, most: int, precision: float | None) -> Plan[Finding]:
+def power(row: Row, most: int, precision: float | None) -> Plan[Power]:
     """With a precision it stops once that is reached, and closes in on it in a few looks."""
     trials = most
     if precision:
@@ -29,15 +30,7 @@ def power(row: Row, most: int, precision: float | None) -> Plan[Finding]:
         if not precision or trials == most or high - low <= 2 * precision:
             break
         trials = min(most, next_look(trials, (high - low) / (2 * precision)))
-    return row, {
-        "level": row.level,
-        "permutations": row.permutations if row.test.permutes else None,
-        "trials": trials,
-        "rejections": tally.rejections,
-        "power": tally.power,
-        "power_low": low,
-        "power_high": high,
-    }
+    return Power(row, trials, tally.rejections, tally.power, low, high, ledger)
 
 
 def first_look(labellings: int, precision: float) -> int:
@@ -60,7 +53,7 @@ def next_look(trials: int, too_wide: float) -> int:
     return (wanted // step + 1) * step
 
 
-def statistic(row: Row, trials: int) -> Plan[Finding]:
+def statistic(row: Row, trials: int) -> Plan[Mean]:
     """The population values are those at the mean of the bandwidths in use."""
     subject = row.cell.family, row.test, row.cell.size.d
     mean = error = None
@@ -77,14 +70,13 @@ def statistic(row: Row, trials: int) -> Plan[Finding]:
         gamma = theory.nominal_gamma(*subject)
     logs = theory.log_population(*subject, gamma), theory.log_paper(*subject, gamma)
     population, paper = (None if log is None else log / math.log(10) for log in logs)
-    return row, {
-        "gamma": gamma,
-        "trials": trials,
-        "mean": mean,
-        "std_error": error,
-        "log10_population": population,
-        "log10_paper": paper,
-    }
+    return Mean(row, gamma, trials, mean, error, population, paper)
+
+
+def each_trial(row: Row, trials: int) -> Plan[TrialResults]:
+    """The statistic and the p-value of each trial."""
+    (ledger,) = yield [(row, trials)]
+    return TrialResults(row, *ledger.outcomes(trials).T)
 
 
 def caveats(study: Study, findings: Sequence[Finding]) -> Iterator[str]:

@@ -30,6 +30,9 @@ class Finding:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.row, self.cells() | {k: v for k, v in self.notes().items() if v}))
 
+    def __getitem__(self, place: int) -> Any:
+        return tuple(self)[place]
+
     def _fields(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
 

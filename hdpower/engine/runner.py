@@ -57,7 +57,7 @@ def _want(plan: int, row: Row, trials: int, before: list[_Wanted]) -> _Wanted:
     if before and before[0].row is row:
         return dataclasses.replace(before[0], trials=trials)
     of_cell = cell_key(row.cell)
-    key = row_key(row, of_cell)
+    key = row_key(row, of_cell) + ("-trials" if row.per_trial else "")
     rehearsal = key if row.test.users_code else f"{of_cell} {row.labellings > 1}"
     return _Wanted(plan, row, trials, of_cell, key, rehearsal if has_plugins(row) else "")
 

@@ -124,6 +124,8 @@ def _normalised(
 
 
 def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
+    if row.per_trial:
+        return np.array(row.test.results(sample, randomness))
     if row.level is not None:
         return row.test.outcomes(sample, randomness, row.level)
     gammas = row.test.gammas(sample, randomness)

@@ -41,7 +41,7 @@ class PluginTest(Test):
 
     def settings(self) -> dict[str, Any]:
         metric = {"metric": self.metric} if self.takes.distances else {}
-        return metric | dict(self.values) | ({"standardise": True} if self.standardise else {})
+        return metric | dict(self.values) | self.common_settings()
 
     def fingerprint(self) -> str:
         return self.code.digest

@@ -14,22 +14,28 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Role = Literal["swept", "held", "follows", "measured"]
-KINDS = ("power", "statistic", "solve")
+type Role = Literal["swept", "held", "follows", "measured"]
+KINDS = ("power", "statistic", "solve", "trials")
+PER_TRIAL = ("trial", "value", "pvalue")
+"""The columns of trials.csv that differ between the trials of one cell and test."""
 LABELS = ("label", "alternative")
 RULE = "_rule"
 """Where a setting follows another, the column of its name with this ending says how."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet would run text that starts like this, so the file has an apostrophe before it."""
+CONDITIONS = ("level", "permutations", "solved_for", "target_power")
+"""Settings that stand among the results."""
 _DIVERGENCES = ("kl", "mi")
 
 
 @dataclass(frozen=True)
 class Line:
-    """One line of a table. Its `notes` are what was found beside its cells."""
+    """One test in one cell of a study. Its `notes` are what was found beside its cells."""
 
     cells: Mapping[str, Any]
     notes: Mapping[str, Any] = field(default_factory=dict)
+    per_trial: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """In a table of trials, the columns `PER_TRIAL`. Its file has a row for each trial."""
 
     def text(self, key: str) -> str:
         """The cell as text, in which 1.0 and 1 are alike."""
@@ -61,7 +67,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Results:
-    """A table, whose `kind` is power, statistic or solve. `roles` has its columns in order."""
+    """A table, whose `kind` is one of `KINDS`. `roles` has its columns in order."""
 
     kind: str
     roles: Mapping[str, Role]
@@ -88,8 +94,9 @@ class Results:
         """The columns of a test's label, statistic and options."""
         keys = self.settings[self.settings.index("statistic") :]
         own = [key for key in keys if key not in (*LABELS, *CONDITIONS)]
-        is_option = "" in self._permutations and len(self._permutations) > 2
-        return ("label", *own, *["permutations"] * is_option)
+        if "" in self._permutations and len(self._permutations) > 2:
+            own.append("permutations")
+        return ("label", *own)
 
     @cached_property
     def _permutations(self) -> set[str]:
@@ -107,16 +114,27 @@ class Results:
         if len(self._permutations - {""}) == 1:  # A test without any belongs beside the others.
             given["permutations"] = max(self._permutations)
         effects = [key for key in self.parameters if line.text(key + RULE) in _DIVERGENCES]
-        hidden = [*effects, solved if solved not in _DIVERGENCES else "", "m" * (not has_m)]
+        hidden = list(effects)
+        if solved not in _DIVERGENCES:
+            hidden.append(solved)
+        if not has_m:
+            hidden.append("m")
         if not effects or solved not in ("", "n"):
             hidden.append("divergence")
         return {key: text for key, text in given.items() if text and key not in hidden}
 
     def csv(self) -> str:
+        """The text of its file."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(self.roles)
-        writer.writerows([_inert(line.cells.get(key)) for key in self.roles] for line in self.lines)
+        for line in self.lines:
+            cells = [_inert(line.cells.get(key)) for key in self.roles if key not in line.per_trial]
+            if line.per_trial:
+                trials = zip(*line.per_trial.values(), strict=True)
+                writer.writerows([*cells, *map(_inert, trial)] for trial in trials)
+            else:
+                writer.writerow(cells)
         return text.getvalue()
 
     def frame(self) -> DataFrame:
@@ -125,15 +143,16 @@ class Results:
 
         columns = {key: [line.cells.get(key) for line in self.lines] for key in self.roles}
         frame = pd.DataFrame({key: _typed(key, values) for key, values in columns.items()})
+        if self.kind == "trials":
+            counts = [len(line.per_trial["trial"]) for line in self.lines]
+            frame = frame.loc[frame.index.repeat(counts)].reset_index(drop=True)
+            for key in PER_TRIAL:
+                frame[key] = [value for line in self.lines for value in line.per_trial[key]]
         notes = json.dumps({line.name(): line.notes for line in self.lines if line.notes})
         config = {"title": self.title, "figure": self.figure}
         # The notes are text because pandas copies attrs at every step, which for text is free.
         frame.attrs["hdpower"] = {"config": config, "columns": dict(self.roles), "notes": notes}
         return frame
-
-
-CONDITIONS = ("level", "permutations", "solved_for", "target_power")
-"""Settings that stand among the results."""
 
 
 def _alternative(line: Line) -> tuple[str, str]:
@@ -171,7 +190,9 @@ def roles_of(
 def _inert(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(FORMULA_STARTS):
         return "'" + value
-    return float(value) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value)
+    return value
 
 
 def _typed(key: str, values: list[Any]) -> list[Any]:

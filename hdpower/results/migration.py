@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hdpower.core.monomials import Monomial
+from hdpower.core.expressions import Expression
 from hdpower.families import FAMILIES
 from hdpower.results.frame import RULE, Line
 
@@ -18,7 +18,7 @@ def ratio_rule(n: float, m: float) -> str:
     >>> ratio_rule(10, 25)
     '2.5*n'
     """
-    return str(Monomial(float(f"{m / n:.4g}"), (("n", 1),)))
+    return str(Expression.read(f"{m / n:.4g}*n", ["n"]))
 
 
 def migrated(lines: Sequence[Line], config: Mapping[str, Any]) -> list[Line]:

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import json
 import math
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from hdpower.errors import InputError, quote
 from hdpower.families import FAMILIES
-from hdpower.results import record as records
-from hdpower.results.frame import FORMULA_STARTS, KINDS, LABELS, RULE, Line, Results, roles_of
+from hdpower.results.frame import (
+    FORMULA_STARTS,
+    KINDS,
+    LABELS,
+    PER_TRIAL,
+    RULE,
+    Line,
+    Results,
+    roles_of,
+)
 from hdpower.results.migration import migrated
 from hdpower.results.privacy import without_folders
 from hdpower.statistics import TESTS
@@ -20,15 +29,20 @@ from hdpower.statistics import TESTS
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 EARLIER = "earlier"
 """Within a study's folder, the folder of answers that later ones have displaced."""
+STORE = ".store"
+"""Within a study's folder, the folder of finished trials."""
+NEWEST = "run.json"
+"""The record of a folder's newest table. That of any other is named after its table."""
 
 _SETTINGS = ("family", "n", "m", "d", "divergence", "statistic")
 _MEASURED = {
     "power": ("level", "permutations", "trials", "rejections", "power", "power_low", "power_high"),
     "statistic": ("gamma", "trials", "mean", "std_error", "log10_population", "log10_paper"),
     "solve": ("solved_for", "target_power", "estimate", "estimate_low", "estimate_high"),
+    "trials": ("permutations", *PER_TRIAL),
 }
 _POSITIVE = ("n", "m", "d")
 _SHARES = ("level", "power", "power_low", "power_high", "target_power")
@@ -59,6 +73,24 @@ def is_table(path: Path) -> bool:
         return False
 
 
+def record_at(path: Path) -> dict[str, Any] | None:
+    """The record in a file, unless there is no such file or hdpower did not write it."""
+    try:
+        record = json.loads(path.read_bytes())
+        is_ours = record["table"] in KINDS and "hdpower" in record["versions"]
+        return dict(record) if is_ours and isinstance(record["config"], dict) else None
+    except FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError:
+        return None
+
+
+def record_of(folder: Path, kind: str) -> tuple[Path, dict[str, Any]] | None:
+    """The file and the content of the record of one of a folder's tables."""
+    for path in (folder / NEWEST, folder / f"{kind}.json"):
+        if (record := record_at(path)) and record["table"] == kind:
+            return path, record
+    return None
+
+
 def _find(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder that `hdpower run` wrote.")
@@ -66,13 +98,17 @@ def _find(path: Path) -> list[Path]:
         if path.suffix.lower() in (".yaml", ".yml"):
             raise InputError(f"{path} is a config. Run it, then give the folder of its results.")
         return [path]
-    tables, begun = [], []
+    tables: list[Path] = []
+    begun: list[str] = []
     is_empty = not any(path.iterdir())
     for folder, inner, files in os.walk(path):
-        tables += (own := [Path(folder, f"{k}.csv") for k in KINDS if f"{k}.csv" in files])
-        begun += [folder] * bool({".store", records.NEWEST} & {*inner, *files})
-        passed = EARLIER if records.NEWEST in files or any(map(is_table, own)) else ""
-        inner[:] = sorted(name for name in inner if not name.startswith(".") and name != passed)
+        own = [Path(folder, f"{kind}.csv") for kind in KINDS if f"{kind}.csv" in files]
+        tables += own
+        if STORE in inner or NEWEST in files:
+            begun.append(folder)
+        if EARLIER in inner and (NEWEST in files or any(map(is_table, own))):
+            inner.remove(EARLIER)
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
     if tables:
         return list(filter(is_table, tables)) or tables
     if begun:
@@ -80,7 +116,7 @@ def _find(path: Path) -> list[Path]:
             f"{begun[0]} holds an unfinished study, with no table yet. "
             "Repeat its `hdpower run` or `hdpower solve` to finish it."
         )
-    fault = "is empty" if is_empty else "holds no power.csv, statistic.csv or solve.csv"
+    fault = "is empty" if is_empty else "holds no power.csv or other table of results"
     raise InputError(f"{path} {fault}. Give a folder that `hdpower run` wrote.")
 
 
@@ -90,14 +126,11 @@ def _from_file(path: Path) -> Results:
             reader = csv.reader(file)
             header = [key.strip() for key in next(reader, [])]
             kind = _kind(path, header)
-            lines = [
-                _line(f"{path}, line {reader.line_num}", kind, header, map(_unguarded, cells))
-                for cells in reader
-                if any(cells)
-            ]
+            beside, record = record_of(path.parent, kind) or (path, {})
+            rows = ((reader.line_num, cells) for cells in reader if any(cells))
+            lines = _lines(f"{path}, line", kind, header, rows, record)
     except UnicodeDecodeError, csv.Error:
         raise InputError(f"{path} is not a table from hdpower: it is not CSV in UTF-8.") from None
-    beside, record = records.record_of(path.parent, kind) or (path, {})
     is_old = bool(record) and "columns" not in record
     try:
         if is_old:
@@ -108,10 +141,6 @@ def _from_file(path: Path) -> Results:
     return dataclasses.replace(results, path=path, covers_pilot=not is_old)
 
 
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell
-
-
 def _from_frame(frame: DataFrame) -> Results:
     import pandas as pd
 
@@ -120,8 +149,9 @@ def _from_frame(frame: DataFrame) -> Results:
     header, where = list(map(str, frame.columns)), "the DataFrame"
     kind = _kind(where, header)
     values = frame.astype(object).where(frame.notna(), None).itertuples(name=None)
-    lines = [_line(f"{where}, row {index}", kind, header, cells) for index, *cells in values]
     record = frame.attrs.get("hdpower", {})
+    rows = ((index, cells) for index, *cells in values)
+    lines = _lines(f"{where}, row", kind, header, rows, record)
     notes = json.loads(record.get("notes", "{}"))
     return _assembled(where, kind, header, lines, record | {"notes": notes})
 
@@ -138,8 +168,11 @@ def _assembled(
         measured = [key for key in columns if recorded[key] == "measured"]
     else:
         columns, measured = _in_order(columns, kind, lines)
-    lines = without_folders([Line({key: n.cells.get(key) for key in columns}) for n in lines])
-    lines = [Line(line.cells, notes.get(line.name(), {})) for line in lines] if notes else lines
+    lines = without_folders(
+        [Line({key: line.cells.get(key) for key in columns}, {}, line.per_trial) for line in lines]
+    )
+    if notes:
+        lines = [dataclasses.replace(line, notes=notes.get(line.name(), {})) for line in lines]
     config = record.get("config", {})
     shape = str(config.get("title", "")), str(config.get("figure", "curves"))
     return Results(kind, roles_of(columns, measured, lines), tuple(lines), *shape)
@@ -179,14 +212,45 @@ def _kind(where: Path | str, header: list[str]) -> str:
     return kind
 
 
-def _line(where: str, kind: str, header: list[str], values: Iterable[Any]) -> Line:
-    cells = [None if value == "" else value for value in values]
+def _lines(
+    where: str,
+    kind: str,
+    header: list[str],
+    rows: Iterable[tuple[object, Sequence[Any]]],
+    record: Mapping[str, Any],
+) -> list[Line]:
+    """A line for each row or, in a table of trials, for all rows of one cell and test."""
+    if kind != "trials":
+        return [_line(f"{where} {number}", kind, header, cells) for number, cells in rows]
+    known = record.get("columns") or header  # A column of the user's may differ between trials.
+    settings = operator.itemgetter(
+        *(place for place, key in enumerate(header) if key in known and key not in PER_TRIAL)
+    )
+    results = operator.itemgetter(*map(header.index, PER_TRIAL))
+    lines: dict[tuple[Any, ...], tuple[Line, list[tuple[int, float, float]]]] = {}
+    for number, cells in rows:
+        if len(cells) != len(header) or settings(cells) not in lines:
+            line = _line(f"{where} {number}", kind, header, cells)
+            lines[settings(cells)] = Line({**line.cells, **dict.fromkeys(PER_TRIAL)}), []
+        trial, value, pvalue = results(cells)
+        try:
+            numbers = int(trial), math.nan if value in ("", None) else float(value), float(pvalue)
+        except TypeError, ValueError:
+            raise InputError(f"{where} {number}: trial, value or pvalue is no number.") from None
+        lines[settings(cells)][1].append(numbers)
+    return [
+        Line(line.cells, {}, dict(zip(PER_TRIAL, zip(*trials, strict=True), strict=True)))
+        for line, trials in lines.values()
+    ]
+
+
+def _line(where: str, kind: str, header: list[str], cells: Sequence[Any]) -> Line:
     if len(cells) != len(header):
         raise InputError(
             f"{where}: expected {len(header)} cells, got {len(cells)}. "
             "The table is cut short or damaged; run the study again."
         )
-    line = Line(dict(zip(header, cells, strict=True)))
+    line = Line(dict(zip(header, map(_as_written, cells), strict=True)))
     for key in (*_POSITIVE, "divergence", *_MEASURED[kind]):
         value, text = line[key], line.text(key)
         if key in _POSITIVE:
@@ -198,3 +262,10 @@ def _line(where: str, kind: str, header: list[str], values: Iterable[Any]) -> Li
         if not fits and key != "solved_for":
             raise InputError(f"{where}: {key} should be {expected}, got {quote(text or None)}.")
     return line
+
+
+def _as_written(cell: Any) -> Any:
+    """A cell without the apostrophe that guards it in a spreadsheet. An empty one is None."""
+    if isinstance(cell, str) and cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1):
+        return cell[1:]
+    return None if cell == "" else cell

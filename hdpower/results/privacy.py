@@ -1,5 +1,6 @@
 """Results get published, so they name a file without the folders of its owner's machine."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -14,7 +15,7 @@ def _is_prose(key: str, value: Any) -> bool:
 def without_folders(lines: Sequence[Line]) -> list[Line]:
     """Lines in which each absolute path is cut as by `shortened`."""
     cells = shortened([line.cells for line in lines])
-    return [Line(own, line.notes) for own, line in zip(cells, lines, strict=True)]
+    return [dataclasses.replace(line, cells=own) for own, line in zip(cells, lines, strict=True)]
 
 
 def shortened(value: Any) -> Any:

@@ -130,7 +130,8 @@ def test_labels_stay_text_in_python(config):
 
 def test_no_name_of_a_config_leads_out_of_the_folder(cli, config, folder):
     cli("run", config("...yaml"))
-    assert (folder / "results/study/power.csv").exists()
+    (table,) = folder.rglob("power.csv")
+    assert table.parents[1].name == "results" and not table.parent.name.startswith(".")
 
 
 @pytest.mark.parametrize("command", [["run"], ["solve", "--for=shift"]])

@@ -1,6 +1,7 @@
 """No command destroys a user's file or another answer, or leaves a figure that is out of date."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def test_an_edited_config_replaces_its_table_even_after_a_move(cli, config, fold
     config("clone/study.yaml", **QUICK, n=9)
     monkeypatch.chdir("clone")
     TABLE.write_bytes(TABLE.read_bytes().replace(b"\n", b"\r\n"))  # as git may check it out
-    cli("run", "study.yaml", "--set=trials=30")
+    cli("run", "study.yaml", "--set=title=Mine")
     assert pd.read_csv(TABLE)["n"].item() == 9
     assert not (TABLE.parent / "earlier").exists()
 
@@ -119,7 +120,8 @@ def test_a_full_disk_is_reported_with_its_path(cli, config, monkeypatch, name):
 
     monkeypatch.setattr(Path, "write_bytes", fill)
     errors = cli("run", config(**QUICK), status=1).stderr
-    assert f"cannot write {TABLE.with_name(name)}: No space left" in errors
+    assert re.search(rf"cannot write {TABLE.parent}.*{Path(name).suffix}: No space left", errors)
+    assert not TABLE.exists()
 
 
 def test_a_study_that_no_figure_holds_is_refused_before_it_runs(cli, config, folder):
