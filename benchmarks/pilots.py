@@ -25,7 +25,6 @@ from benchmarks import pilot_cases
 from benchmarks.pilot_cases import Case
 from benchmarks.pilot_truth import PERMUTATIONS, Truth
 from hdpower.config.load import load_study
-from hdpower.engine import from_pilots
 from hdpower.engine.trials import Trials
 from hdpower.errors import InputError
 from hdpower.files.table import Table
@@ -123,7 +122,7 @@ def medians(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
                 (row,) = load_study(config | {"seed": len(powers)}).rows
             except InputError:
                 continue
-            if from_pilots.is_calculated(row):
+            if row.is_calculated:
                 powers.append(hdpower.run(config).power.item())
                 continue
             trials = Trials((row,))

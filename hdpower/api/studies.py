@@ -9,13 +9,12 @@ from hdpower.api.execution import Folder, Job, Setup
 from hdpower.config.document import Config
 from hdpower.config.load import load_study
 from hdpower.config.settings import SIZE
-from hdpower.config.study import Row, Study
-from hdpower.engine import estimates, from_pilots, solver, unknowns
+from hdpower.config.study import Study
+from hdpower.engine import estimates, solver, unknowns
 from hdpower.engine.seeds import row_key
 from hdpower.engine.trials import TrialError, Trials
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import Number, Option, Whole, plain
-from hdpower.pilots import Pilot
 from hdpower.results.frame import Results
 
 if TYPE_CHECKING:
@@ -72,18 +71,13 @@ def run_all(configs: Sequence[Config], setup: Setup) -> Iterator[tuple[Job, Resu
     execution.refuse_shared_folders(studies)
     with execution.open_workers(studies, setup) as workers:
         for study in studies:
-            if rows := tuple(row for row in study.rows if not from_pilots.is_calculated(row)):
-                execution.refuse_oversized(dataclasses.replace(study, rows=rows), workers.room())
+            execution.refuse_oversized(study, workers.room())
         yield from execution.carry_out([_estimation(study) for study in studies], workers, setup)
-
-
-def _is_pilot(row: Row) -> bool:
-    return isinstance(row.cell.family, Pilot)
 
 
 def _estimation(study: Study) -> Job:
     plans = [
-        (from_pilots if _is_pilot(row) else estimates).power(row, study.trials, study.precision)
+        estimates.power(row, study.trials, study.precision)
         if study.measure == "power"
         else (estimates.each_trial if row.per_trial else estimates.statistic)(row, study.trials)
         for row in study.rows
@@ -147,8 +141,7 @@ def solve_one(
         room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
         if not for_n:
             execution.refuse_oversized(study, room)
-        for number, written in enumerate(study.rows):
-            row = from_pilots.asking(written, plain(str(key))) if _is_pilot(written) else written
+        for number, row in enumerate(study.rows):
             unknown = (
                 unknowns.sample_size(row, most, room)
                 if for_n
@@ -157,12 +150,7 @@ def solve_one(
             # Rows that differ only in the value being solved for ask the same question.
             question = row_key(unknown.row_at(720)), row.label, row.alternative_label
             distinct.setdefault(question, (number, unknown))
-        plans = {
-            number: from_pilots.solve(unknown, target, most)
-            if _is_pilot(unknown.row)
-            else solver.solve(unknown, target)
-            for number, unknown in distinct.values()
-        }
+        plans = {number: solver.solve(unknown, target) for number, unknown in distinct.values()}
         asked = {"solve": {"for": key, "power": target, "max": most}}
         solved = frozenset(name for _, unknown in distinct.values() for name in unknown.columns())
         job = Job(study, "solve", plans, asked, solved)

@@ -51,13 +51,14 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
     for grid, own_steps in zip(grids, steps, strict=True):
         n_is_open = any_n or "n" not in grid.alternative.sweeps
         with document.at(*grid.alternative.where):
-            for row in rows_of(document, own_steps, single["seed"]):
+            for row in _among_rivals(list(rows_of(document, own_steps, single["seed"]))):
                 row = dataclasses.replace(
                     row, relabel=single["relabel"], per_trial=measure == "trials"
                 )
                 for decided in _at_each_level(row, in_use):
                     rows.setdefault(_name(decided), decided)
-                decided.check(Size(SOME_N, SOME_N, row.cell.size.d) if n_is_open else None)
+                some_n = row.cell.family.least_n(SOME_N)
+                decided.check(Size(some_n, some_n, row.cell.size.d) if n_is_open else None)
     with document.at():
         if measure == "power" and any(row.test.permutes for row in rows.values()):
             _refuse_few_permutations(decisions, "permutations" in given)
@@ -162,6 +163,15 @@ def _refuse_large_grid(rows: int) -> None:
             f"the sweeps multiply to {rows:,} rows or more, and the limit is {MOST_ROWS:,}. "
             "Shorten a list, or split the study."
         )
+
+
+def _among_rivals(rows: list[Row]) -> list[Row]:
+    """The rows of one alternative, with an estimated family told which tests it compares."""
+    if not rows[0].cell.family.is_estimated:
+        return rows
+    tests = list(dict.fromkeys(row.test for row in rows))
+    cells = (dataclasses.replace(row.cell, family=row.cell.family.among(tests)) for row in rows)
+    return [dataclasses.replace(row, cell=cell) for row, cell in zip(rows, cells, strict=True)]
 
 
 def _at_each_level(row: Row, decisions: Sweeps) -> Iterator[Row]:

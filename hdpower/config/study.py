@@ -12,8 +12,7 @@ from hdpower.core.design import Design
 from hdpower.core.expressions import Expression
 from hdpower.core.test import Test
 from hdpower.errors import InputError
-from hdpower.families.family import Family, KnownFamily, Size
-from hdpower.families.resampled import Resampled
+from hdpower.families.family import Bound, Family, KnownFamily, Size
 from hdpower.registry import Problem
 
 type Measure = Literal["power", "statistic", "trials"]
@@ -37,10 +36,8 @@ class Cell:
 
     def suited_to(self, test: Test) -> tuple[Cell, Test]:
         """The two as they run together. How a pilot is drawn depends on the test."""
-        if not isinstance(self.family, Resampled):
-            return self, test
         family, test = self.family.suited_to(test)
-        return dataclasses.replace(self, family=family), test
+        return self if family is self.family else dataclasses.replace(self, family=family), test
 
     def identity(self) -> list[Any]:
         """What its random numbers depend on."""
@@ -110,6 +107,15 @@ class Row:
             self.cell.family.reducible and needs.rotation_invariant and not self.test.alters_values
         )
         return "reduced" if reducible and size.d > max(rows, _FEW_VALUES // rows) else "full"
+
+    @property
+    def is_calculated(self) -> bool:
+        """Whether it asks for a power that its family calculates."""
+        return self.level is not None and self.cell.family.has_formula()
+
+    def calculated_power(self, bound: Bound) -> float:
+        cell, level = self.cell, self.level or 0.0
+        return cell.family.calculated_power(cell.size, level, self.permutations, cell.seed, bound)
 
     def resized(self, **sizes: int) -> Row:
         """The same test at another n or m."""

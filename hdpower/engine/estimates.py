@@ -10,15 +10,20 @@ from hdpower.config.settings import enough_trials
 from hdpower.config.study import Row, Study
 from hdpower.engine.findings import Mean, Power, TrialResults
 from hdpower.engine.intervals import Tally
+from hdpower.engine.pilot_error import pilot_error
 from hdpower.engine.runner import Plan
-from hdpower.families.resampled import Resampled
 
 Finding = Any
 """A record of `findings`, or a row with its columns of results."""
+_FIRST_TRIALS_OF_A_PILOT = 200
 
 
 def power(row: Row, most: int, precision: float | None) -> Plan[Power]:
     """With a precision it stops once that is reached, and closes in on it in a few looks."""
+    if row.is_calculated:
+        return _calculated(row)
+    if row.cell.family.is_estimated and row.cell.family.has_effect(row.cell.size.d):
+        return (yield from _with_pilot_error(row, most, precision))
     trials = most
     if precision:
         most = min(most, enough_trials(precision))
@@ -31,6 +36,26 @@ def power(row: Row, most: int, precision: float | None) -> Plan[Power]:
             break
         trials = min(most, next_look(trials, (high - low) / (2 * precision)))
     return Power(row, trials, tally.rejections, tally.power, low, high, ledger)
+
+
+def _calculated(row: Row) -> Power:
+    estimate = row.calculated_power("estimate")
+    low, high = row.calculated_power("low"), row.calculated_power("high")
+    return Power(row, 0, None, estimate, min(low, estimate), max(high, estimate))
+
+
+def _with_pilot_error(row: Row, most: int, precision: float | None) -> Plan[Power]:
+    """Trials stop once their own error is negligible beside the pilot's, or meets the precision."""
+    trials, error = min(most, _FIRST_TRIALS_OF_A_PILOT), None
+    while True:
+        (ledger,) = yield [(row, trials)]
+        tally = Tally.of(ledger.shares(trials, row.level))
+        error = error or (yield from pilot_error(row, tally))
+        assert error is not None
+        is_precise = tally.interval[1] - tally.interval[0] <= 2 * (precision or 0)
+        if trials == most or is_precise or trials >= error.enough_trials(tally.power):
+            return Power(row, trials, tally.rejections, tally.power, *error.interval(tally))
+        trials = min(most, 2 * trials)
 
 
 def first_look(labellings: int, precision: float) -> int:
@@ -82,7 +107,7 @@ def each_trial(row: Row, trials: int) -> Plan[TrialResults]:
 def caveats(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
     """What a reader of the table would not expect."""
     # No number of trials narrows a pilot's own error.
-    drawn = [found for row, found in findings if not isinstance(row.cell.family, Resampled)]
+    drawn = [found for row, found in findings if not row.cell.family.is_estimated]
     widths = [found["power_high"] - found["power_low"] for found in drawn if "power" in found]
     if study.precision and (wide := sum(width > 2 * study.precision for width in widths)):
         yield f"{wide:,} rows did not reach the precision within {study.trials:,} trials."

@@ -9,7 +9,7 @@ from hdpower.arrays import Floats
 from hdpower.config.study import Row
 from hdpower.engine.outcomes import Ledger
 
-type Status = Literal["reached", "exceeded", "unreachable"]
+type Status = Literal["reached", "exceeded", "unreachable", "best"]
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,8 @@ class Solution(Finding):
     """Values of what was solved for, each with its power and the ends of that power's interval."""
     methods: str = ""
     """A paragraph for a paper."""
+    units: str = ""
+    """What n counts, such as "mice in each group"."""
 
     def cells(self) -> dict[str, Any]:
         return (
@@ -130,4 +132,4 @@ class Solution(Finding):
         )
 
     def notes(self) -> dict[str, Any]:
-        return self._fields("curve", "methods", "stopped")
+        return self._fields("curve", "methods", "units", "stopped")

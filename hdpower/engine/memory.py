@@ -40,6 +40,8 @@ def bytes_of_test(
 def bytes_of_row(row: Row) -> float:
     """The peak of a worker that runs this row."""
     cell, d = row.cell, row.cell.size.d
+    if row.is_calculated:
+        return PROCESS_BYTES
     if row.view == "reduced":
         d = min(d, cell.family.drawn_columns(cell.size, True, False) + 4 * cell.design.rows)
     of_test = bytes_of_test(row.test, cell.design, d, row.drawn, row.labellings)

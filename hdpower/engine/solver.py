@@ -2,20 +2,25 @@
 
 Probes of a few trials each step towards the answer, by how power usually grows. Then most trials
 are spent ever closer to it, and a monotone curve through them gives the estimate and its interval.
-If that curve shows that the probes misled, the search starts again with more careful ones.
+If that curve shows that the probes misled, the search starts again with more careful ones. For a
+pilot, the search ends once its error is negligible beside the pilot's, and the interval has both.
 """
 
+import dataclasses
 import math
-from typing import Any
 
+from hdpower.engine import calculation
 from hdpower.engine.curve import Fit
-from hdpower.engine.estimates import Finding
+from hdpower.engine.findings import Solution, Status
+from hdpower.engine.intervals import Tally
+from hdpower.engine.pilot_error import PilotError, least_n_allowed, pilot_error
 from hdpower.engine.probes import Probes
 from hdpower.engine.runner import Plan
-from hdpower.engine.unknowns import SampleSize, Unknown
+from hdpower.engine.unknowns import SampleSize, Split, Unknown
 
 _WORTH = 2800
 """The trials near an answer are worth this many decisions, which fixes a power of 0.8 to ±0.015."""
+_FIRST_WORTH = 450  # That is usually enough beside a pilot's own error.
 _STAGES = ((0.4, 0.15), (0.2, 0.55), (0.1, 1.0), (0.15, 1.1), (0.3, 1.5))
 """How far to either side of the estimate to try, in signal, and the share of `_WORTH` to reach."""
 _NEAR = 1.0  # in signal: further trials are left out of the fit
@@ -23,7 +28,6 @@ _CLEAR = 190  # the worth of trials that may settle a side, unless they are slow
 _FEWEST = 6  # trials at an amount
 _LARGE_N = 1000  # From here on trials are slow, and the way that power grows has settled.
 
-_AT_MOST = "the power is too low even at the largest {0.key} {0.at_most}."
 _LEVELS_OFF = "the power levels off just below the target."
 _HOPELESS = (
     "the power grows too slowly to reach the target at any n that fits in memory. "
@@ -31,19 +35,37 @@ _HOPELESS = (
 )
 
 
-def solve(unknown: Unknown, target: float) -> Plan[Finding]:
+def solve(unknown: Unknown, target: float) -> Plan[Solution]:
+    """The amount with the target power or, for a fixed total, its best split."""
+    if isinstance(unknown, Split):
+        found = yield from calculation.best_split(unknown, target)
+    elif unknown.row.is_calculated:
+        found = calculation.root(unknown, target)
+    else:
+        found = yield from _search(unknown, target)
+    cell = found.row.cell
+    return dataclasses.replace(found, **cell.family.described(cell.size, found.cells()))
+
+
+def _search(unknown: Unknown, target: float) -> Plan[Solution]:
     search = _Search(unknown, target)
     amount = unknown.allowed(unknown.start)
+    worth = _FIRST_WORTH if unknown.row.cell.family.is_estimated else _WORTH
     for is_careful in (False, True):
         amount, ending = yield from search.approach(amount, is_careful)
         if ending:
             return ending
-        found, is_settled = yield from search.refine(amount, is_careful)
+        found, is_settled = yield from search.refine(amount, worth, is_careful)
         amount = search.unknown.allowed(math.exp(found.root))
         if is_settled:
-            return search.reached(found)
-    is_met = found.root < math.log(max(search.near))
-    return search.reached(found) if is_met else search.unreachable(_LEVELS_OFF)
+            break
+    if not is_settled and found.root >= math.log(max(search.near)):
+        return search.unreachable(_LEVELS_OFF)
+    at_root = Tally(target * worth, worth, worth)
+    search.error = yield from pilot_error(search.unknown.row_at(amount), at_root)
+    if search.error and (needed := search.error.enough_trials(target)) > 1.5 * worth:
+        found, _ = yield from search.refine(amount, min(needed, _WORTH), is_careful)
+    return search.reached(found)
 
 
 class _Search:
@@ -52,12 +74,13 @@ class _Search:
         # Whether it may judge for itself how far to take n.
         self.is_open = isinstance(unknown, SampleSize) and unknown.room is not None
         self.signal = self.probes.signal(target)
+        self.error: PilotError | None = None
         self.near: set[float] = set()  # the amounts in the latest fit
         # A target near 1 or near the level takes more trials to tell from its neighbours.
         self.effort = max(1, math.sqrt(0.1 / (1 - target)), 1 / self.signal)
 
-    def approach(self, amount: float, is_careful: bool) -> Plan[tuple[float, Finding | None]]:
-        """An amount near the answer, or else the finding that there is none.
+    def approach(self, amount: float, is_careful: bool) -> Plan[tuple[float, Solution | None]]:
+        """An amount near the answer, or else the solution that says there is none.
 
         If careful, it trusts only amounts that are clearly on either side of the target.
         """
@@ -76,8 +99,9 @@ class _Search:
             else:
                 following = self._beyond(amount, shortfall, steps)
                 if following == amount:
-                    stop = _AT_MOST.format(self.unknown)
-                    return amount, self._exceeded(amount) if is_enough else self.unreachable(stop)
+                    if is_enough:
+                        return amount, self._solution(amount, "exceeded")
+                    return amount, self.unreachable(self.unknown.too_low)
                 if self.is_open and not is_enough and (yield from self._is_hopeless(amount)):
                     return amount, self.unreachable(_HOPELESS)
             if abs(shortfall) < 0.2 and not is_careful:
@@ -142,13 +166,14 @@ class _Search:
             yield from self.probes.add({n, earlier or n}, tallies[n].trials)
         return False
 
-    def refine(self, amount: float, is_careful: bool) -> Plan[tuple[Fit, bool]]:
+    def refine(self, amount: float, wanted: float, is_careful: bool) -> Plan[tuple[Fit, bool]]:
         """The curve near this amount, and whether its root is among the amounts that were tried."""
         probes, allowed = self.probes, self.unknown.allowed
         root, steepness = math.log(amount), self.signal * self.unknown.growth
         tried: set[float] = set()
         near = {min(probes.shares, key=lambda a: abs(math.log(a / amount)))}
-        worth, wanted = 0.0, _WORTH * self.effort * (1 + is_careful)
+        worth = 0.0
+        wanted *= 2 * self.effort if is_careful else self.effort
         for offset, share in _STAGES:
             step = min(offset / steepness, 0.7)
             pair = [allowed(math.exp(root - step), False), allowed(math.exp(root + step))]
@@ -171,33 +196,44 @@ class _Search:
             root = min(max(found.root, root - 3 * step), root + 3 * step)
         return found, False
 
-    def reached(self, found: Fit) -> Finding:
-        unknown = self.unknown
-        amount, *ends = (unknown.allowed(math.exp(x)) for x in (found.root, found.low, found.high))
-        low, high = sorted(map(unknown.value, ends))
-        if self.is_open and found.high == math.inf:
+    def reached(self, found: Fit) -> Solution:
+        unknown, curve = self.unknown, list[tuple[float, ...]]()
+        if self.error:
+            found, curve = self.error.widened(found, unknown, self.target)
+            unknown = unknown.unlimited()  # What the pilot allows need not be within reach.
+        amount, low, high = (
+            unknown.allowed(math.exp(x)) for x in (found.root, found.low, found.high)
+        )
+        if (self.error and high >= unknown.most) or (self.is_open and found.high == math.inf):
             high = math.inf
-        return self._finding(amount, "reached", unknown.value(amount), low, high)
+        low, high = sorted(map(unknown.value, (low, high)))
+        return dataclasses.replace(
+            self._solution(amount, "reached"),
+            estimate_low=low,
+            estimate_high=high,
+            curve=sorted(set(curve)),
+        )
 
-    def _exceeded(self, least: float) -> Finding:
-        return self._finding(least, "exceeded", self.unknown.value(least), None, None)
-
-    def unreachable(self, why: str) -> Finding:
-        tallies = self.probes.tallies
+    def unreachable(self, why: str) -> Solution:
+        tallies, furthest = self.probes.tallies, max(self.probes.tallies)
         best = max(tallies, key=lambda amount: (tallies[amount].interval[0], amount))
-        row, columns = self._finding(best, "unreachable", None, None, None)
-        return row, columns | {"stopped": why}
+        # The best of many short looks is mostly luck, so it must clearly beat the furthest.
+        if self.probes.bounds(best)[0] <= self.probes.bounds(furthest)[1]:
+            best = furthest
+        found = dataclasses.replace(self._solution(best, "unreachable"), stopped=why)
+        least = least_n_allowed(self.unknown.row_at(furthest), tallies[furthest], self.target)
+        if least is None:
+            return found
+        return dataclasses.replace(found, estimate_low=least, estimate_high=math.inf)
 
-    def _finding(self, amount: float, status: str, *values: float | None) -> Finding:
-        row = self.unknown.row_at(amount)
-        columns: dict[str, Any] = {
-            "solved_for": self.unknown.key,
-            "target_power": self.target,
-            **dict(zip(("estimate", "estimate_low", "estimate_high"), values, strict=True)),
-            "level": row.level,
-            "permutations": row.permutations if row.test.permutes else None,
-            "trials": sum(map(self.probes.trials, self.probes.shares)),
-            "status": status,
-            "best_power": None if status == "reached" else self.probes.tallies[amount].power,
-        }
-        return row, columns
+    def _solution(self, amount: float, status: Status) -> Solution:
+        trials = sum(map(self.probes.trials, self.probes.tallies))
+        return Solution(
+            self.unknown.row_at(amount),
+            self.unknown.key,
+            self.target,
+            status,
+            estimate=None if status == "unreachable" else self.unknown.value(amount),
+            trials=trials + (self.error.trials if self.error else 0),
+            best_power=None if status == "reached" else self.probes.tallies[amount].power,
+        )

@@ -14,7 +14,6 @@ from hdpower.core.data import Needs, Sample, measure
 from hdpower.engine.seeds import digest, keys, spawnable_stream, stream
 from hdpower.errors import RunError
 from hdpower.families.family import Block, KnownFamily, Variables
-from hdpower.families.resampled import Resampled
 from hdpower.plugins.adapters import PluginStatistic
 from hdpower.plugins.code import PluginError
 
@@ -66,8 +65,8 @@ class Trials:
         generator = spawnable_stream if family.users_code else stream
         rngs = [generator(self.name, t) for t in trials]
         needs = self.needs[view, normalisation, standardise]
-        if isinstance(family, Resampled):
-            return family.sample(rngs, size, needs, standardise)
+        if sample := family.sample(rngs, size, needs, normalisation, standardise):
+            return sample
         if view == "log_ratios":
             assert isinstance(family, KnownFamily)
             return Sample(
@@ -136,7 +135,7 @@ def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
 def _trials_at_once(row: Row) -> int:
     """Small trials go in stacks that fit the processor's cache."""
     family, rows = row.cell.family, row.cell.design.rows
-    if isinstance(family, Resampled) and not family.stacks():
+    if not family.stacks():
         return 1
     if isinstance(row.test, PluginStatistic):  # Its random numbers would depend on the others.
         return 1

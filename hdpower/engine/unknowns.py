@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from hdpower.config.settings import SIZE
 from hdpower.config.study import Row
@@ -49,6 +49,14 @@ class Unknown(ABC):
     def columns(self) -> set[str]:
         """The settings that change with the amount."""
 
+    @abstractmethod
+    def unlimited(self) -> Self:
+        """The same, up to the largest amount that can be stated."""
+
+    @property
+    def too_low(self) -> str:
+        return f"the power is too low even at the largest {self.key} {self.at_most}."
+
     def allowed(self, amount: float, up: bool = True) -> float:
         return self.rounded(min(max(amount, self.least), self.most), up)
 
@@ -66,10 +74,14 @@ class SampleSize(Unknown):
         most, highest = self.most, _most_drawn(self.row)
         while self.room and most < highest:
             larger = min(most * 5 // 4, highest)
-            if memory.bytes_of_row(self.row_at(larger)) > self.room:
+            row = self.row_at(larger)
+            if memory.bytes_of_row(row) > self.room or not row.cell.family.supports(row.cell.size):
                 break
             most = larger
         return dataclasses.replace(self, most=most, room=None)
+
+    def unlimited(self) -> Self:
+        return dataclasses.replace(self, most=_most_drawn(self.row))
 
     def columns(self) -> set[str]:
         return {"n", "m"}
@@ -81,7 +93,12 @@ class SampleSize(Unknown):
         return self.row.resized(n=int(amount), m=self.row.m_at(int(amount)))
 
     def value(self, amount: float) -> float:
-        return int(amount)
+        return int(amount) if math.isfinite(amount) else amount
+
+
+@dataclass(frozen=True)
+class Split(SampleSize):
+    """n, where m falls as n rises, as in `m: 60 - n`."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +108,9 @@ class EffectSize(Unknown):
     parameter: str
     effect: Effect
     growth = 1.6  # twice that of n
+
+    def unlimited(self) -> Self:
+        return dataclasses.replace(self, most=_strongest(self.effect))
 
     def columns(self) -> set[str]:
         return {self.parameter, "divergence"}
@@ -103,6 +123,8 @@ class EffectSize(Unknown):
         return self.row.with_value(self.parameter, value)
 
     def value(self, amount: float) -> float:
+        if math.isinf(amount):
+            return self.effect.limit
         cell = self.row_at(amount).cell
         if self.key == self.parameter:
             return float(cell.family.settings()[self.key])
@@ -114,11 +136,14 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
 
     Without `up_to` that is 5,000 at first, which `widened` lifts.
     """
-    for key, rule in row.rules:
-        if "n" in rule and (key != "m" or "n^-" in rule):
-            raise InputError(f"with `{key}: {rule}`, power need not grow with n. Give a number.")
+    if following := row.following_n():
+        key, rule = following.popitem()
+        raise InputError(f"with `{key}: {rule}`, power need not grow with n. Give a number.")
     unknown = SampleSize("n", _without_rule(row, "n"), 0, 0, 0)
-    size, fewest = row.cell.size, max(row.test.fewest_units(row.cell.design), 2)
+    family, size = row.cell.family, row.cell.size
+    fewest = family.least_n(max(row.test.fewest_units(row.cell.design), 2))
+    if row.m_at(fewest + 1000) < row.m_at(fewest):
+        return _split(unknown.row, fewest, room)
     least = max(fewest, bisect_left(_EVERY_N, min(fewest, row.m_at(_EVERY_N[-1])), key=row.m_at))
     most = max(_USUAL_MOST_N, least) if up_to is None else Option(None, SIZE).parse("max", up_to)
     if least > most:
@@ -126,15 +151,37 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
     smallest = unknown.row_at(least)
     smallest.check()
     memory.refuse_excess(f"{row.test.name} on {smallest.cell}", memory.bytes_of_row(smallest), room)
-    most = min(most, _most_drawn(row))
+    if row.is_calculated:
+        return SampleSize("n", unknown.row, least, least, most if up_to else _most_drawn(row))
+    sizes = range(least, min(most, _most_drawn(row)) + 1)
+    fitting = bisect_left(
+        sizes, True, key=lambda n: not family.supports(unknown.row_at(n).cell.size)
+    )
+    most = least + fitting - 1
     while most > least and memory.bytes_of_row(unknown.row_at(most)) > room:
         most = most * 4 // 5
-    most, at_most = max(most, least), _AT_MAX if most == up_to else "that memory and data allow"
+    most = max(most, least)
+    at_most = _AT_MAX if most == up_to else "that memory and data allow"
     start = min(max(least, 16), most)
-    if row.cell.family.divergence(size.d) == 0:
-        most, at_most, up_to = start, "worth trying, since there is no effect", start
-    spare = room if up_to is None else None
+    if family.divergence(size.d) == 0:
+        at_most = "worth trying, since there is no effect"
+        return SampleSize("n", unknown.row, start, least, start, at_most=at_most)
+    spare = room if up_to is None and fitting == len(sizes) else None
     return SampleSize("n", unknown.row, start, least, most, spare, at_most=at_most)
+
+
+def _split(row: Row, fewest: int, room: float) -> Split:
+    most = bisect_left(_EVERY_N, True, fewest, key=lambda n: row.m_at(n) < fewest) - 1
+    if most < fewest or most == _EVERY_N[-1]:
+        raise InputError(
+            f"m falls as n rises, so give a total that leaves at least {fewest} units for each "
+            "group, as in `m: 60 - n`."
+        )
+    split = Split("n", row, fewest, fewest, most)
+    for end in (split.row_at(fewest), split.row_at(most)):
+        end.check()
+        memory.refuse_excess(f"{row.test.name} on {end.cell}", memory.bytes_of_row(end), room)
+    return split
 
 
 def _most_drawn(row: Row) -> int:
@@ -146,7 +193,7 @@ def _most_drawn(row: Row) -> int:
 def effect_size(row: Row, written: str, up_to: float | None = None) -> EffectSize:
     """The search starts from the config's own value, unless that is no effect."""
     family = row.cell.family
-    parameters = {key: key for key in family.settings() if family.effect(key)}
+    parameters = {key: key for key in (*family.settings(), plain(written)) if family.effect(key)}
     if isinstance(family, KnownFamily):
         parameters[DIVERGENCE_KEYS[row.cell.problem]] = family.effect_key
     key = next((key for key in parameters if plain(key) == plain(written)), None)
@@ -157,8 +204,8 @@ def effect_size(row: Row, written: str, up_to: float | None = None) -> EffectSiz
         family.check_divergence(row.cell.size.d)
     effect = family.effect(parameters[key])
     assert effect
-    start = effect.strength(family.settings()[parameters[key]]) or 1.0
-    most = _FARTHEST if math.isinf(effect.limit) else 1e3
+    start = effect.strength(family.settings().get(parameters[key], effect.null)) or effect.typical
+    most = _strongest(effect)
     if up_to is not None:
         if key == parameters[key]:
             values = Number(min(effect.null, effect.limit), max(effect.null, effect.limit), "()")
@@ -169,9 +216,17 @@ def effect_size(row: Row, written: str, up_to: float | None = None) -> EffectSiz
             )
             most = effect.strength(furthest.settings()[parameters[key]])
     row = _without_rule(_without_rule(row, key), parameters[key])
+    if family.is_estimated:  # What a pilot can bear, and how it is drawn, depend on its effect.
+        cell, test = row.with_value(parameters[key], effect.at(start)).cell.suited_to(row.test)
+        row = dataclasses.replace(row, cell=cell, test=test)
+        row.check()
     amounts = min(start, most), 1 / _FARTHEST, most
     at_most = "there is" if up_to is None else _AT_MAX
     return EffectSize(key, row, *amounts, parameters[key], effect, at_most=at_most)
+
+
+def _strongest(effect: Effect) -> float:
+    return min(effect.strongest, _FARTHEST if math.isinf(effect.limit) else 1e3)
 
 
 def _without_rule(row: Row, key: str) -> Row:

@@ -3,21 +3,28 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from hdpower.arrays import Floats
+from hdpower.core.counts import Normalisation
+from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
+from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.options import Number, Option, options_of
 from hdpower.registry import Entry, Problem, Registry
 
 Variables = tuple[Floats, ...]
 """Some columns of one data set: the groups' rows, one over the other, or else X and Y."""
+
+
+type Bound = Literal["estimate", "low", "high"]
+"""An estimate, or an end of its 95% interval."""
 
 
 class Block(NamedTuple):
@@ -52,6 +59,9 @@ class Effect:
 
     null: float
     limit: float
+    typical: float = 1.0
+    """The strength at which a search starts."""
+    strongest: float = math.inf
 
     def at(self, strength: float) -> float:
         """The parameter at a strength from 0 to infinity."""
@@ -79,9 +89,57 @@ class Family(ABC):
     reducible = False
     """Whether `draw` can stand in for many coordinates with a few."""
 
+    is_estimated = False
+    """Whether its law is estimated from data, whose error no number of trials narrows."""
+
     @abstractmethod
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         """One data set. If `reduced`, only the law of its Euclidean distances need be right."""
+
+    def sample(
+        self,
+        rngs: Sequence[np.random.Generator],
+        size: Size,
+        needs: Needs,
+        normalisation: Normalisation,
+        standardise: bool,
+    ) -> Sample | None:
+        """A trial from each generator, if it makes them whole and not from `draw`'s blocks."""
+        return None
+
+    def stacks(self) -> bool:
+        """Whether its trials share a design, so that several can be tested at once."""
+        return True
+
+    def suited_to(self, test: Test) -> tuple[Self, Test]:
+        """It and the test as they run together."""
+        return self, test
+
+    def among(self, tests: Sequence[Test]) -> Self:
+        """It, where a user will choose the best of these tests by their power."""
+        return self
+
+    def has_formula(self) -> bool:
+        """Whether `calculated_power` answers for the test that it was suited to."""
+        return False
+
+    def calculated_power(
+        self, size: Size, level: float, permutations: int, seed: int, bound: Bound
+    ) -> float:
+        """The power, or an end of its interval, with no trials to store."""
+        raise NotImplementedError
+
+    def described(self, size: Size, answer: Mapping[str, Any]) -> dict[str, Any]:
+        """Any words for the row of `solve`'s table with these cells: its `methods` and `units`."""
+        return {}
+
+    def least_n(self, units: int) -> int:
+        """The least n that gives each group this many units to test."""
+        return units
+
+    def supports(self, size: Size) -> bool:
+        """Whether its data can stand for a study this large."""
+        return True
 
     def design(self, size: Size) -> Design:
         """How the rows of a draw make up units, groups and strata."""

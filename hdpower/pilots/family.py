@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,14 +17,13 @@ from hdpower.core.design import Design
 from hdpower.core.metric import METRICS
 from hdpower.core.test import Test
 from hdpower.errors import InputError
-from hdpower.families.family import FAMILIES, Effect, Size
-from hdpower.families.resampled import Resampled
+from hdpower.families.family import FAMILIES, Block, Bound, Effect, Family, Size
 from hdpower.files.choices import Reading
 from hdpower.files.read import read_table
 from hdpower.options import options_of
 from hdpower.pilots import fitness
 from hdpower.pilots.changes import Change
-from hdpower.pilots.coverage import Method, method_for, reach_of
+from hdpower.pilots.coverage import Method, effect_seen_by, method_for, reach_of
 from hdpower.pilots.population import Population
 from hdpower.pilots.settings import PilotSettings
 from hdpower.pilots.source import Source, unit_name
@@ -36,15 +35,16 @@ _log = logging.getLogger("hdpower")
 
 @FAMILIES.register("pilot", "two_sample", "independence")
 @dataclass(frozen=True)
-class Pilot(PilotSettings, Resampled):
+class Pilot(PilotSettings, Family):
     """Rows of your own file, with an effect that you state, or the one that they show."""
 
     problem: Problem = field(default="two_sample", repr=False)
     method: Method = field(default="resample", repr=False)
     reach: float = field(default=math.inf, repr=False)
     """The most times that a trial may use up the pilot's units."""
-    test_name: str = field(default="this test", repr=False, compare=False)
-    """The test that has this reach, for messages."""
+    test: Any = field(default=None, repr=False, compare=False)
+    is_estimated = True
+    unseen_noise = 1.0
     part: int = field(default=0, repr=False)
     """From 1, the number of the part of the pilot that stands in for it, to measure its error."""
     _source: Source | None = field(default=None, repr=False)
@@ -87,7 +87,7 @@ class Pilot(PilotSettings, Resampled):
         fitness.refuse_unfit(test, self, self.population)
         method = method_for(test, self.population, self.is_observed)
         reach = reach_of(test, method, self.is_observed, self.fold is not None)
-        return dataclasses.replace(self, method=method, reach=reach, test_name=test.name), test
+        return dataclasses.replace(self, method=method, reach=reach, test=test), test
 
     def sizes(self, size: Size) -> tuple[int, ...]:
         """The units in each group of a study."""
@@ -117,7 +117,7 @@ class Pilot(PilotSettings, Resampled):
             sizes = range(1, int(self.reach * pools.design.size) + 2)
             most = bisect_left(sizes, True, key=lambda n: not self.supports(Size(n, n, size.d)))
             raise InputError(
-                f"for {self.test_name} the pilot supports n up to {most}, with equal groups. "
+                f"for {self.test.name} the pilot supports n up to {most}, with equal groups. "
                 f"{self.advice()}",
                 "n",
             )
@@ -137,16 +137,51 @@ class Pilot(PilotSettings, Resampled):
     def effect(self, key: str) -> Effect | None:
         if self.outcome or self.compares_groups:
             mixes = key == "contamination" and len(self.population.source.labels) == 2
-            return Effect(0.0, math.inf) if mixes else None
+            return Effect(0.0, math.inf, 0.25, 1.0) if mixes else None
         if key in ("scale", "fold"):
-            return Effect(1.0, math.inf if (getattr(self, key) or 1) >= 1 else 0.0)
+            return Effect(1.0, math.inf if (getattr(self, key) or 1) >= 1 else 0.0, strongest=1e4)
         return Effect(0.0, math.copysign(math.inf, self.shift)) if key == "shift" else None
+
+    def has_effect(self, d: int) -> bool:
+        return self.change != Change()
+
+    def has_formula(self) -> bool:
+        return self.method == "formula"
+
+    @property
+    def fewest_units(self) -> int:
+        return int(self.population.source.pools.available.min())
+
+    @property
+    def part_share(self) -> float:
+        return self.population.part_share
+
+    def calculated_power(
+        self, size: Size, level: float, permutations: int, seed: int, bound: Bound
+    ) -> float:
+        effect = effect_seen_by(self.test, self.population)
+        powers = effect.power(self.sizes(size), level, permutations, self.contamination)
+        return float(powers[("estimate", "low", "high").index(bound)])
+
+    def described(self, size: Size, answer: Mapping[str, Any]) -> dict[str, Any]:
+        from hdpower.pilots.methods import methods
+
+        most = math.inf if size.n >= 10**7 else size.n
+        return {"methods": methods(self, self.test, size, answer, most)}
+
+    def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
+        raise NotImplementedError("it gives whole samples")
 
     def stacks(self) -> bool:
         return self.population.source.design.units is None
 
     def sample(
-        self, rngs: Sequence[np.random.Generator], size: Size, needs: Needs, standardise: bool
+        self,
+        rngs: Sequence[np.random.Generator],
+        size: Size,
+        needs: Needs,
+        normalisation: Any,
+        standardise: bool,
     ) -> Sample:
         how = self.direction, self.method == "subsample", needs.points, standardise
         return self.population.sample(rngs, self.sizes(size), self.change, *how)

@@ -2,7 +2,7 @@
 
 Parts that hold a share f of its units vary about the whole pilot (1 − f)/f times as much, in
 variance, as pilots vary about the truth. Each part gets a few trials. Their counts are fitted by
-Φ⁻¹(power) ~ N(μ, σ²), with flat priors, so that the doubt in σ widens the interval too.
+Φ⁻¹(power) ~ N(μ, σ²), with flat priors, so that the uncertainty of σ widens the interval too.
 
 Reference: Shao and Wu (1989), "A general theory for jackknife variance estimation".
 """
@@ -38,21 +38,22 @@ class Spread:
     """The standard deviation between whole pilots, over that between parts."""
 
     @classmethod
-    def of(cls, rejections: Sequence[float], trials: int, share: float) -> Self:
-        """From parts with that share of the units, and that many trials each."""
+    def of(cls, rejections: Sequence[float], trials: int, share: float, stretch: float = 1) -> Self:
+        """From parts with that share of the units and that many trials; errors times `stretch`."""
         from scipy.special import log_ndtr, ndtri
 
         counts, repeats = np.unique(rejections, return_counts=True)
-        total, stretch = len(rejections) * trials, np.sqrt(1 + _SIGMAS**2)
+        total = len(rejections) * trials
         centre = ndtri((sum(rejections) + 0.5) / (total + 1))
-        doubt = np.sqrt(_SIGMAS**2 / len(rejections) + 1.6 * np.exp(0.45 * centre**2) / total)
-        means = centre * stretch + doubt * np.linspace(-3.5, 3.5, 15)
+        step = np.sqrt(_SIGMAS**2 / len(rejections) + 1.6 * np.exp(0.45 * centre**2) / total)
+        means = centre * np.sqrt(1 + _SIGMAS**2) + step * np.linspace(-3.5, 3.5, 15)
         probits = (means[..., None] + _SIGMAS[..., None] * _NODES)[..., None]
         logs = counts * log_ndtr(probits) + (trials - counts) * log_ndtr(-probits)
         chances = np.exp(logs - logs.max(axis=(0, 1, 2)) - _NODES[:, None] ** 2 / 2).sum(axis=2)
         likelihood = np.log(chances + 1e-300) @ repeats
-        weights = np.exp(likelihood - likelihood.max()) * np.sqrt(_SIGMAS) * doubt
-        sigmas, factor = np.repeat(_SIGMAS, means.shape[1]), math.sqrt(share / (1 - share))
+        weights = np.exp(likelihood - likelihood.max()) * np.sqrt(_SIGMAS) * step
+        sigmas = np.repeat(_SIGMAS, means.shape[1])
+        factor = stretch * math.sqrt(share / (1 - share))
         return cls(means.ravel(), sigmas, weights.ravel() / weights.sum(), factor)
 
     def given(self, probit: float, simulation: float, origin: float) -> Self:
@@ -86,8 +87,8 @@ class Spread:
         return float(self.weights @ self.errors)
 
     @property
-    def doubt(self) -> float:
-        """The standard deviation of that."""
+    def uncertainty(self) -> float:
+        """The posterior standard deviation of that error."""
         return math.sqrt(self.weights @ (self.errors - self.error) ** 2)
 
     def interval(self, probit: float, simulation: float, origin: float) -> tuple[float, float]:

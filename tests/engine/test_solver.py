@@ -71,7 +71,7 @@ def simulated(curve, rng, spread, key="shift", target=0.8, most=None):
         try:
             requests = plan.send([tried[amount] for amount in amounts])
         except StopIteration as end:
-            return end.value[1] | {"largest": max(tried)}
+            return end.value.cells() | end.value.notes() | {"largest": max(tried)}
 
 
 SPREADS = pytest.mark.parametrize("spread", [0, 0.7, 0.2], ids=["decisions", "few", "many"])

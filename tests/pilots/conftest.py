@@ -29,6 +29,6 @@ def sample():
     def draw(config, n, trials=1, standardise=False):
         cell = load_study(config | {"n": n}).rows[0].cell
         rngs = [np.random.default_rng(seed) for seed in range(trials)]
-        return cell.family.sample(rngs, cell.size, Needs(points=True), standardise)
+        return cell.family.sample(rngs, cell.size, Needs(points=True), None, standardise)
 
     return draw
