@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hdpower.compiled import (
+        balls,
         coordinates,
         elementary,
         exact,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "balls",
     "coordinates",
     "elementary",
     "exact",

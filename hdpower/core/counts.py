@@ -1,5 +1,6 @@
 """What is done to a table of counts before it is tested: its row totals, then a transform."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,11 @@ from hdpower.arrays import Bools, Floats
 from hdpower.errors import InputError, quote
 from hdpower.options import Choice, Whole, as_number
 
-TRANSFORMS = {"none": np.asarray, "sqrt": np.sqrt, "log1p": np.log1p}
+TRANSFORMS: dict[str, Callable[[Floats], Floats]] = {
+    "none": np.asarray,
+    "sqrt": np.sqrt,
+    "log1p": np.log1p,
+}
 _MOST_READS = 10**9 - 1  # numpy's limit for a hypergeometric draw
 
 
@@ -86,8 +91,7 @@ class Normalisation:
             points = points / np.where(totals > 0, totals, 1)
         elif self.rarefies:
             points = self._rarefied(points, rng)
-        transformed: Floats = TRANSFORMS[self.transform](points)
-        return transformed
+        return TRANSFORMS[self.transform](points)
 
     def _rarefied(self, points: Floats, rng: np.random.Generator) -> Floats:
         """A draw without replacement from each row's counts."""
@@ -99,7 +103,7 @@ class Normalisation:
         rarefied = np.zeros(points.shape)
         for row, total, into in zip(counts, totals, rarefied, strict=True):
             present = np.flatnonzero(row)
-            into[present] = rng.multivariate_hypergeometric(row[present], min(depth, total))
+            into[present] = rng.multivariate_hypergeometric(row[present], int(min(depth, total)))
         return rarefied
 
 

@@ -204,18 +204,12 @@ class OwnPValue(Test):
 
     most_groups = 2.0
 
-    @abstractmethod
-    def result(self, data: Trial) -> tuple[float, float]:
-        """The statistic and the p-value."""
-
     def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
-        return Evaluation(*self.result(Trial(sample, randomness, 0)))
+        statistic, pvalue = self.results(sample, randomness)[0]
+        return Evaluation(float(statistic), float(pvalue))
 
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
         return np.array([pvalue for _, pvalue in self.results(sample, randomness)])
 
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
         return [statistic for statistic, _ in self.results(sample, randomness)]
-
-    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
-        return [self.result(data) for data in trials_of(sample, randomness)]

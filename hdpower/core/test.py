@@ -53,6 +53,7 @@ class Test(ABC):
     """Its name as the literature writes it, if that differs."""
     is_square = False
     """Whether its value is the square of what its title names, as with MMD²."""
+    calibration = ""
     users_code = False
     most_groups = math.inf
     takes_covariates = False
@@ -60,6 +61,8 @@ class Test(ABC):
     """The smallest group, or number of paired rows, at which an inexact p-value holds its level."""
     has_power_formula = False
     """Whether a pilot's formula gives its power. It then has `matrices` and `biased`."""
+    compares_means = False
+    """Whether it reads only means of the columns, or of their products, as outliers can sway."""
     most_resampled = 0.0
     """How many times its own size a pilot may be resampled to. At 0 it is only subsampled."""
     is_rank = False
@@ -127,6 +130,7 @@ class Test(ABC):
         """The options in use, as tables show them."""
         hidden = {*_SHOWN_IF_SET, *self.unused(), *self.implied()}
         values = {key: getattr(self, key) for key in options_of(self) if key not in hidden}
+        values = {key: value for key, value in values.items() if value != ""}
         rules = {key: str(value) for key, value in values.items() if is_dataclass(value)}
         return values | rules | self.common_settings()
 
@@ -177,12 +181,14 @@ class Test(ABC):
 
     def cautions(self, design: Design) -> list[str]:
         """A sentence if the sample is too small for its p-value."""
-        if min(design.sizes) >= self.fewest_for_pvalue:
+        own = CALIBRATIONS.get(self.calibration)
+        fewest = own.fewest if own else self.fewest_for_pvalue
+        if min(design.sizes) >= fewest:
             return []
         where = "" if design.groups is None else " in each group"
         return [
-            f"{self.name} rejects too many true nulls with fewer than {self.fewest_for_pvalue} "
-            f"rows{where}, since its p-value is an approximation. A permutation test is exact."
+            f"{self.name} rejects too many true nulls with fewer than {fewest} rows{where}, "
+            "since its p-value is an approximation. A permutation test is exact."
         ]
 
 
@@ -196,6 +202,8 @@ class Calibration:
     """Raises an InputError if it is not defined for that test under that design."""
     permutes: bool = False
     """Whether it draws `permutations` rearrangements."""
+    fewest: int = 0
+    """The smallest group, or number of paired rows, at which it holds its level."""
 
 
 CALIBRATIONS: dict[str, Calibration] = {}

@@ -14,7 +14,7 @@ from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
-from hdpower.core.forms import Batched, OwnPValue, Scorer, Similarity, Trial
+from hdpower.core.forms import Batched, OwnPValue, Scorer, Similarity, Trial, trials_of
 from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.plugins import returned
@@ -117,7 +117,10 @@ class PluginStatistic(_OfSamples, Batched):
 class PluginPValue(_OfSamples, OwnPValue):
     most_groups = math.inf
 
-    def result(self, data: Trial) -> tuple[float, float]:
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
+        return [self._result(data) for data in trials_of(sample, randomness)]
+
+    def _result(self, data: Trial) -> tuple[float, float]:
         design, samples = data.design, self._variables(data)
         if design.groups is not None:
             rows = [design.rows_of(units) for units in _groups(design)]

@@ -10,12 +10,18 @@ from hdpower.core.data import Distances, Sample
 from hdpower.core.design import Design
 from hdpower.core.quadratic import QuadraticForm
 from hdpower.core.rule import NullDistribution
-from hdpower.core.test import TESTS
+from hdpower.core.test import CALIBRATIONS, TESTS, Calibration, calibration_option
 from hdpower.core.trace import TraceForm
 from hdpower.options import Whole, option
 from hdpower.statistics.geometry import y_metric_option
 from hdpower.statistics.grids import KINDS, OnGrid, positive_quantiles
 from hdpower.statistics.smallest_p import SmallestP
+
+CALIBRATIONS["two_stage"] = Calibration(
+    lambda test, sample, rng: test.null_distribution(sample, rng).two_stage_pvalues(rng),
+    check=lambda test, design: None,
+    permutes=True,
+)
 
 
 @TESTS.register("mmd_agg", "two_sample")
@@ -29,6 +35,8 @@ class MmdAgg(OnGrid):
     They take the distances between X and Y only; an exact test has to pool the rows. Reference:
     Schrab, Kim, Albert, Laurent, Guedj and Gretton (2023), "MMD aggregated two-sample test".
     """
+
+    calibration: str = calibration_option("two_stage")
 
     title = "MMDAgg"
     most_resampled = 1.5  # Beyond that it finds the gaps between a pilot's rows.
@@ -70,6 +78,7 @@ class HsicAgg(OnGrid):
     kernels: str = option("gaussian", KINDS, "the kinds of kernel")
     bandwidths: int = option(5, Whole(2, 100), "the number of bandwidths for each kind")
     y_metric: str = y_metric_option()
+    calibration: str = calibration_option("two_stage")
 
     title = "HSICAgg"
     is_rank = True

@@ -1,45 +1,38 @@
-"""What the tests that take their p-values from a limiting law share."""
+"""What the tests that take their p-values from a formula share."""
 
 import math
 from dataclasses import dataclass
 
-from hdpower.core.data import Data, Distances
 from hdpower.core.design import Design
-from hdpower.core.forms import OwnPValue, Trial
+from hdpower.core.forms import OwnPValue
 from hdpower.errors import InputError
 
 
 @dataclass(frozen=True)
 class Asymptotic(OwnPValue):
-    """A test whose limit holds for independent rows only."""
+    """A test whose p-value holds for independent rows only."""
 
     def fewest_units(self, design: Design) -> int:
         return 4
 
     def check(self, design: Design) -> None:
-        if design.units is not None or design.strata.any():
-            others = "dcor or hsic" if design.groups is None else "energy or mmd"
-            raise InputError(
-                f"{self.name} holds only for independent rows, without pairs, strata, clusters or "
-                f"blocks. Use a permutation test, such as {others}.",
-                "tests",
-            )
+        require_independent_rows(self.name, design)
         super().check(design)
 
 
-def alone(data: Trial, variable: int = 0) -> Data:
-    """The distances of this trial, as a stack of one."""
-    stack = data.sample.variables[variable]
-
-    def distances(metric: str) -> Distances:
-        found = stack.distances(metric)
-        return Distances(found.raw[data.trial, None], found.power)
-
-    return Data(stack.rows, stack.d, distances)
+def require_independent_rows(subject: str, design: Design) -> None:
+    """Raise an InputError under any design but the plainest."""
+    if design.units is not None or design.strata.any():
+        others = "dcor or hsic" if design.groups is None else "energy or mmd"
+        raise InputError(
+            f"{subject} holds only for independent rows, without pairs, strata, clusters, blocks "
+            f"or covariates. Use a permutation test, such as {others}.",
+            "tests",
+        )
 
 
 def z_test(value: float, variance: float, magnitude: float) -> tuple[float, float]:
-    """value/√variance and its upper normal tail. `magnitude` is that of the terms of the value.
+    """value/√variance and its upper normal tail. `magnitude` is the size of the value's terms.
 
     >>> z_test(0.0, 4.0, 1.0), z_test(1.0, 0.0, 1.0), z_test(0.0, 0.0, 1.0)
     ((0.0, 0.5), (inf, 0.0), (0.0, 1.0))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdpower.arrays import Floats
-from hdpower.core.data import Needs, square
-from hdpower.core.forms import Trial
+from hdpower.core.arrangements import Randomness
+from hdpower.core.data import Needs, Sample, square
+from hdpower.core.design import Design
 from hdpower.core.test import TESTS
-from hdpower.statistics.asymptotic import Asymptotic, alone, z_test
+from hdpower.statistics.asymptotic import Asymptotic, z_test
 from hdpower.statistics.geometry import metric_option, needs_of
 
 
@@ -27,24 +28,31 @@ class ChenQin(Asymptotic):
     metric: str = metric_option()
 
     title = "Chen–Qin"
+    compares_means = True
     most_resampled = math.inf
 
     def needs(self) -> Needs:
         return needs_of(self.metric)
 
-    def result(self, data: Trial) -> tuple[float, float]:
-        products = square(alone(data).distances(self.metric).raised(2)[0] / -2, data.design.rows)
-        magnitude = -float(products.min())
-        products -= products.mean(axis=0)
-        products -= products.mean(axis=1, keepdims=True)
-        np.fill_diagonal(products, 0)
-        (x, y), (n, m) = data.design.members, data.design.sizes
-        xx, yy, xy = products[x][:, x], products[y][:, y], products[x][:, y]
-        value = xx.sum() / (n * (n - 1)) + yy.sum() / (m * (m - 1)) - 2 * xy.mean()
-        # A row less the mean of the others is n/(n − 1) times that row less the mean of all.
-        crossed = np.vdot(xy - xy.mean(axis=0), xy - xy.mean(axis=1, keepdims=True))
-        variance = _own_variance(xx) + _own_variance(yy) + 4 * crossed / (n * m * (n - 1) * (m - 1))
-        return z_test(value, variance, magnitude)
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
+        squares = sample.variables[0].distances(self.metric).raised(2)
+        return [_result(each, sample.design) for each in squares]
+
+
+def _result(squares: Floats, design: Design) -> tuple[float, float]:
+    """The statistic and its p-value, from one trial's packed squared distances."""
+    products = square(squares / -2, design.rows)
+    magnitude = -float(products.min())
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    np.fill_diagonal(products, 0)
+    (x, y), (n, m) = design.members, design.sizes
+    xx, yy, xy = products[x][:, x], products[y][:, y], products[x][:, y]
+    value = xx.sum() / (n * (n - 1)) + yy.sum() / (m * (m - 1)) - 2 * xy.mean()
+    # A row less the mean of the others is n/(n − 1) times that row less the mean of all.
+    crossed = np.vdot(xy - xy.mean(axis=0), xy - xy.mean(axis=1, keepdims=True))
+    variance = _own_variance(xx) + _own_variance(yy) + 4 * crossed / (n * m * (n - 1) * (m - 1))
+    return z_test(value, variance, magnitude)
 
 
 def _own_variance(products: Floats) -> float:

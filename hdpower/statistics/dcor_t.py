@@ -1,20 +1,16 @@
 """The distance correlation t-test."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.core.arrangements import ReferenceSet
-from hdpower.core.data import Needs
-from hdpower.core.forms import Trial
+from hdpower.core.arrangements import Randomness
+from hdpower.core.data import Needs, Sample
 from hdpower.core.semimetrics import Semimetric
 from hdpower.core.test import TESTS
-from hdpower.core.trace import TraceForm
-from hdpower.statistics.asymptotic import Asymptotic, alone
+from hdpower.statistics.asymptotic import Asymptotic
+from hdpower.statistics.calibrations import correlations
 from hdpower.statistics.geometry import metric_option, needs_of, y_metric_option
-
-_NO_ARRANGEMENTS = ReferenceSet(None, np.zeros((1, 1), np.intp))
 
 
 @TESTS.register("dcor_t", "independence")
@@ -35,17 +31,14 @@ class DcorT(Asymptotic):
     def needs(self) -> Needs:
         return needs_of(self.metric, self.y_metric or self.metric)
 
-    def implied(self) -> set[str]:
-        return set() if self.y_metric else {"y_metric"}
-
-    def result(self, data: Trial) -> tuple[float, float]:
+    def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
         from scipy.special import stdtr
 
-        x = Semimetric(self.metric, 1).matrix(alone(data, 0))
-        y = Semimetric(self.y_metric or self.metric, 1).matrix(alone(data, 1))
-        r = TraceForm.of(x, y, _NO_ARRANGEMENTS, False, None).statistic(0)
-        if r == 0:  # A variable is constant.
-            return 0.0, 1.0
-        freedom = x.size * (x.size - 3) / 2 - 1
-        t = r * math.sqrt(freedom / (1 - r * r)) if abs(r) < 1 else r * math.inf
-        return t, float(stdtr(freedom, -t))
+        x, y = sample.variables
+        y_metric = self.y_metric or self.metric
+        r = correlations(Semimetric(self.metric, 1).matrix(x), Semimetric(y_metric, 1).matrix(y))
+        freedom = x.rows * (x.rows - 3) / 2 - 1
+        with np.errstate(divide="ignore"):
+            t = r * np.sqrt(freedom / np.maximum(1 - r * r, 0))
+        is_constant = r == 0
+        return list(zip(t, np.where(is_constant, 1.0, stdtr(freedom, -t)), strict=True))

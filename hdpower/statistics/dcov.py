@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hdpower.core.design import Design
 from hdpower.core.forms import Pairwise, kernel_multiple
-from hdpower.core.test import TESTS
+from hdpower.core.test import TESTS, calibration_option
 from hdpower.statistics.geometry import (
     Geometry,
     estimator_option,
@@ -26,6 +26,7 @@ class Dcov(Geometry, Pairwise):
 
     estimator: str = estimator_option()
     y_metric: str = y_metric_option()
+    calibration: str = calibration_option("gamma", "chi2")
 
     title = "dCov"
     is_square = True

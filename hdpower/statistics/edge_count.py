@@ -7,14 +7,16 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import permuted
-from hdpower.core.data import square
-from hdpower.core.forms import Scorer, Trial
-from hdpower.core.test import TESTS
+from hdpower.core.arrangements import Randomness, permuted
+from hdpower.core.data import Sample, square
+from hdpower.core.forms import Scorer, Trial, trials_of
+from hdpower.core.test import CALIBRATIONS, TESTS, Calibration, calibration_option
 from hdpower.options import Whole, option
+from hdpower.statistics.asymptotic import require_independent_rows, z_test
 from hdpower.statistics.graph import OnGraph
 
 _DRAWN = 1000  # arrangements for the moments within strata
+_NO_VARIANCE = 1e-12  # of the squared number of edges
 
 
 def _trees_option(default: int) -> int:
@@ -36,11 +38,18 @@ class EdgeCount(OnGraph):
     """
 
     k: int = _trees_option(1)
+    calibration: str = calibration_option("normal")
 
     title = "edge count"
 
     def edges(self, lengths: Floats, size: int) -> Integers:
         return compiled.graphs.spanning_trees(square(lengths, size), min(self.k, (size - 1) // 2))
+
+    def normal_pvalue(self, gaps: Floats, covariance: Floats, edges: int) -> float:
+        """The p-value if the counts within groups, `gaps` above their means, are normal."""
+        if covariance.sum() <= _NO_VARIANCE * edges**2:
+            return 1.0
+        return z_test(gaps.sum(), covariance.sum(), 0)[1]
 
 
 @TESTS.register("generalized_edge_count", "two_sample")
@@ -68,15 +77,41 @@ class GeneralizedEdgeCount(EdgeCount):
             means, covariance = drawn.mean(axis=0), np.cov(drawn.T, ddof=0)
         else:
             means, covariance = _moments(edges, design.sizes)
-        variances, axes = np.linalg.eigh(covariance)
-        varies = (
-            variances > 1e-12 * len(edges[0]) ** 2
-        )  # Where all degrees are equal, one does not.
-        whitening = axes[:, varies] / np.sqrt(variances[varies])
+        whitening = _whitening(covariance, len(edges[0]))
         return Scorer(
             lambda labels: np.square((counts(labels) - means) @ whitening).sum(axis=1),
             float(design.size) ** 2,
         )
+
+    def normal_pvalue(self, gaps: Floats, covariance: Floats, edges: int) -> float:
+        from scipy.special import chdtrc
+
+        scores = gaps @ _whitening(covariance, edges)
+        return float(chdtrc(len(scores), scores @ scores)) if len(scores) else 1.0
+
+
+def _whitening(covariance: Floats, edges: int) -> Floats:
+    """A column for each direction in which the counts vary. With equal degrees, one does not."""
+    variances, axes = np.linalg.eigh(covariance)
+    varies = variances > _NO_VARIANCE * edges**2
+    whitening: Floats = axes[:, varies] / np.sqrt(variances[varies])
+    return whitening
+
+
+def _normal(test: EdgeCount, sample: Sample, randomness: Randomness) -> Floats:
+    """The asymptotic p-values of both tests, as their authors give them."""
+    design, pvalues = sample.design, []
+    for data in trials_of(sample, randomness):
+        edges = test.graph(data)
+        means, covariance = _moments(edges, design.sizes)
+        (counts,) = compiled.graphs.within_counts(edges, design.roles[None], len(design.sizes))
+        pvalues.append(test.normal_pvalue(counts - means, covariance, len(edges[0])))
+    return np.array(pvalues)
+
+
+CALIBRATIONS["normal"] = Calibration(
+    _normal, lambda _, design: require_independent_rows("`calibration: normal`", design)
+)
 
 
 def _moments(edges: Integers, sizes: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -87,9 +122,9 @@ def _moments(edges: Integers, sizes: tuple[int, ...]) -> tuple[Floats, Floats]:
     n, total, count = np.array(sizes, float), float(sum(sizes)), len(edges[0])
     degrees = np.bincount(edges.ravel())
     touching = float(degrees @ (degrees - 1))
-    apart = count * (count - 1) - touching
+    disjoint = count * (count - 1) - touching
     two = n * (n - 1) / (total * (total - 1))
     three = two * (n - 2) / (total - 2)
-    products = apart * np.outer(two, n * (n - 1)) / ((total - 2) * (total - 3))
-    np.fill_diagonal(products, count * two + three * (touching + apart * (n - 3) / (total - 3)))
+    products = disjoint * np.outer(two, n * (n - 1)) / ((total - 2) * (total - 3))
+    np.fill_diagonal(products, count * two + three * (touching + disjoint * (n - 3) / (total - 3)))
     return count * two, products - np.outer(count * two, count * two)

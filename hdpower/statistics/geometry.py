@@ -38,7 +38,7 @@ def estimator_option() -> str:
 
 
 def needs_of(*metrics: str) -> Needs:
-    """Those of a test that reads only distances."""
+    """The needs of a test that reads only distances."""
     return Needs(frozenset(metrics), rotation_invariant=set(metrics) == {"euclidean"})
 
 
@@ -58,11 +58,15 @@ class Geometry:
     def __post_init__(self) -> None:
         if self.kernel == "distance" and not self.metric:
             object.__setattr__(self, "metric", "euclidean")
+        if (
+            getattr(self, "calibration", "") == "gamma"
+        ):  # Only the V-statistic is positive, as a gamma law is.
+            object.__setattr__(self, "estimator", "biased")
 
     def _under(self, metric: str) -> Semimetric:
         if self.kernel == "distance":
             return Semimetric.named(metric, self.exponent, self.bandwidth)
-        return Semimetric.named(self.kernel, 1, self.bandwidth, metric * (metric not in KERNELS))
+        return Semimetric.named(self.kernel, 1, self.bandwidth, "" if metric in KERNELS else metric)
 
     @cached_property
     def semimetric(self) -> Semimetric:
@@ -91,5 +95,13 @@ class Geometry:
         return {key for key in is_unused if is_unused[key]}
 
     def implied(self) -> set[str]:
-        is_own = self.kernel != "distance" and self.metric in ("", KERNELS[self.kernel].metric)
-        return {key for key, goes in (("metric", is_own), ("y_metric", not self.y_metric)) if goes}
+        is_own = self.kernel != "distance" and self.metric == KERNELS[self.kernel].metric
+        return {"metric"} if is_own else set()
+
+
+@dataclass(frozen=True)
+class OnKernel(Geometry):
+    """The options of a test that is stated for a kernel, and not for a distance."""
+
+    metric: str = kernel_metric_option()
+    kernel: str = kernel_option()

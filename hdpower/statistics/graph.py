@@ -12,7 +12,17 @@ from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.matrix import Matrix
 from hdpower.statistics.geometry import metric_option, needs_of
 
-_JITTER = 2.0**-36  # far more than a distance's rounding error, and far less than its precision
+SAME_LENGTH = 2.0**-36  # far more than a distance's rounding error, and far less than its precision
+
+
+def lengths_between_units(data: Trial, metric: str) -> Floats:
+    """An increasing function of the packed distances. Clusters have the mean over their rows."""
+    design, distances = data.design, data.sample.variables[0].distances(metric)
+    lengths: Floats = distances.raw[data.trial]
+    if design.units is not None:
+        rows = Matrix(design.rows, lengths[None] ** (1 / distances.power))
+        lengths = rows.between_units(design).raised[0]
+    return lengths
 
 
 @dataclass(frozen=True)
@@ -29,24 +39,20 @@ class OnGraph(Batched):
         return needs_of(self.metric)
 
     def graph(self, data: Trial) -> Integers:
-        """Ties are broken at random. The order of the rows would favour the observed groups."""
-        design, distances = data.design, data.sample.variables[0].distances(self.metric)
-        lengths = distances.raw[data.trial]
-        if design.units is not None:
-            rows = Matrix(design.rows, lengths[None] ** (1 / distances.power))
-            lengths = rows.between_units(design).raised[0]
+        """The edges. Ties are broken at random, since the rows' order would favour their groups."""
+        lengths = lengths_between_units(data, self.metric)
         if lengths.min() == lengths.max():  # Any graph would be chance alone.
             return np.empty((2, 0), np.intp)
         jittered = data.rng.random(len(lengths))
-        jittered *= lengths * _JITTER + 1e-200
+        jittered *= lengths * SAME_LENGTH + 1e-200
         jittered += lengths
-        return self.edges(jittered, design.size)
+        return self.edges(jittered, data.design.size)
 
     def scorer(self, data: Trial) -> Scorer:
         edges, groups = self.graph(data), len(data.design.sizes)
 
         def shares(labels: Integers) -> Floats:
-            counts: Floats = compiled.graphs.within_counts(edges, labels, groups).sum(axis=1)
-            return counts / max(len(edges[0]), 1)
+            counts = compiled.graphs.within_counts(edges, labels, groups).sum(axis=1)
+            return np.asarray(counts / max(len(edges[0]), 1))
 
         return Scorer(shares, 1.0)

@@ -50,8 +50,7 @@ class OnGrid(PermutationTest):
         return needs_of(*own, *filter(None, [self.y_metric]))
 
     def implied(self) -> set[str]:
-        usual = {"metric": "", "y_metric": "", "tuning": "published"}
-        return {key for key, value in usual.items() if getattr(self, key) == value}
+        return {"tuning"} if self.tuning == "published" else set()
 
     def bytes_each(self, design: Design) -> float:
         return super().bytes_each(design) + 16 * self.count

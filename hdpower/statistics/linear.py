@@ -25,7 +25,7 @@ from hdpower.core.metric import METRICS
 from hdpower.core.rule import TIE, Margins, NullDistribution
 from hdpower.core.test import TESTS, PermutationTest
 from hdpower.errors import InputError
-from hdpower.statistics.geometry import Geometry, kernel_metric_option, kernel_option
+from hdpower.statistics.geometry import OnKernel
 
 _PAIRS = [0, 5, 3, 2]  # (x, x'), (y, y'), (x, y') and (x', y) in the triangle of x, x', y, y'
 _SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
@@ -164,7 +164,7 @@ class _SignedSum(NullDistribution):
 
 @TESTS.register("mmd_linear", "two_sample")
 @dataclass(frozen=True)
-class MmdLinear(Geometry, PermutationTest):
+class MmdLinear(OnKernel, PermutationTest):
     """Linear-time MMD²: the mean of k(x,x') + k(y,y') − k(x,y') − k(x',y) over blocks of two rows.
 
     Rows are put into blocks at random, min(n, m) of each sample, and a cluster gives one row. The
@@ -173,9 +173,8 @@ class MmdLinear(Geometry, PermutationTest):
     section 6.
     """
 
-    metric: str = kernel_metric_option()
-    kernel: str = kernel_option()
-
+    title = "linear-time MMD"
+    is_square = True
     most_groups = 2
 
     def multiple(self, design: Design) -> float:

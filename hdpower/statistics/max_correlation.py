@@ -23,6 +23,7 @@ class MaxCorrelation(OnColumnPairs):
     "Resampling-based multiple testing".
     """
 
+    compares_means = True
     steps_an_hour = 5e13
 
     def scorer(self, data: Trial) -> Scorer:

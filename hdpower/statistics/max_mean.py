@@ -21,6 +21,7 @@ class MaxMean(OnPoints):
     enter by their means. Reference: Westfall and Young (1993), "Resampling-based multiple testing".
     """
 
+    compares_means = True
     most_resampled = math.inf
 
     def scorer(self, data: Trial) -> Scorer:

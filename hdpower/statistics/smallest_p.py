@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.core.arrangements import ReferenceSet
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.escalation import PairwiseForm
 from hdpower.core.rule import NullDistribution
 from hdpower.statistics.grids import in_stacks
@@ -124,6 +124,26 @@ class SmallestP(NullDistribution):
         )
         rejected[hopeful] = [np.sum(rest._reaching(t, limit) <= limit) for t in range(len(hopeful))]
         return rejected
+
+    def two_stage_pvalues(self, randomness: Randomness) -> Floats:
+        """The least level at which the aggregated test rejects, as its authors calibrate it.
+
+        Half of the permutations and the observed value give each kernel's quantiles. The p-value is
+        the share of the other half that rank as high among them as it does, under some kernel.
+        """
+        picks, first = self.reference_set.picks, 1 + self.reference_set.permutations // 2
+        # Where all arrangements are listed, they come in order.
+        halves = [1 + randomness.rng(t).permutation(len(own) - 1) for t, own in enumerate(picks)]
+        columns = np.insert(halves, 0, 0, axis=1)
+        ranks = np.full(picks.shape, first)
+        for k, t in in_stacks(np.ones((self.kernels, len(picks)), bool), self.rows, picks.shape[1]):
+            for trial, values, tie in zip(t, *self._values(k, t, np.float64), strict=True):
+                mixed = values[columns[trial]]
+                reaching = first - np.searchsorted(np.sort(mixed[:first]), mixed - tie)
+                np.minimum(ranks[trial], reaching, out=ranks[trial])
+        as_high = (ranks[:, first:] <= ranks[:, :1]).sum(axis=1)
+        pvalues: Floats = np.maximum(as_high, 1) / max(picks.shape[1] - first, 1)
+        return pvalues
 
     def _hopeful(self, limit: int) -> Integers:
         """The trials that may reject. One kernel must do so alone, and those tests stop early."""

@@ -31,7 +31,7 @@ ON_DATA = [
     if not entry.build().needs().log_ratios
 ]
 """Every built-in test that runs on data alone."""
-PERMUTING = [(problem, name) for problem, name in ON_DATA if TESTS[name].build().permutes]
+PERMUTING = [(problem, name) for problem, name in ON_DATA if TESTS[name].build().is_exact]
 
 
 def build(name, **options):

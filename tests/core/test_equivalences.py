@@ -92,6 +92,7 @@ def test_the_linear_kernel_compares_means_and_covariances():
     assert independence_test(x, y, "hsic", **options).statistic == close((covariance**2).sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exponent", [0.5, 1, 1.5])
 def test_values_agree_with_the_dcor_package(exponent):
     import dcor  # Here, since it compiles for many seconds when imported.
@@ -125,7 +126,7 @@ def test_p_does_not_depend_on_units_origin_or_row_order(problem, name, kind):
     same = pytest.approx(result.pvalue)
     for unit, origin in (1e-20, 0), (0.1, 0), (1e20, 0), (1, 1e6), (-1 / 3, 1):
         assert TESTS[problem](unit * x + origin, unit * y + origin, name, rng=0).pvalue == same
-    if name in ("mmd_linear", "cross_mmd") or (kind == "tied" and "k" in result.test):
+    if name in ("mmd_linear", "cross_mmd", "cross_hsic") or (kind == "tied" and "k" in result.test):
         return  # They split the rows, or break the ties of a graph, at random.
     if name != "hsic_agg":  # Its ties go by X's grid first.
         assert TESTS[problem](y, x, name).pvalue == same

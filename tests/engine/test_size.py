@@ -18,7 +18,7 @@ CASES = [
     (name, problem)
     for name, entry in TESTS.items()
     for problem in entry.problems
-    if entry.build().permutes
+    if entry.build().is_exact
 ]
 COUNTS = ("knn", "edge_count", "generalized_edge_count")
 """Their values are whole numbers, whose ties keep them under the level."""
