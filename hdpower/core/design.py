@@ -1,5 +1,6 @@
-"""Which rearrangements of the data the null hypothesis makes equally likely."""
+"""The design of a test: its units, groups and strata, and what it is adjusted for."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +16,40 @@ _COUNTLESS = 50.0  # the log of a count that nothing will ever enumerate
 
 
 @dataclass(frozen=True, eq=False)
+class Model:
+    """The columns of a linear model, as [row, column] or, if trials differ, [trial, row, column].
+
+    Labels enter as one indicator for each level. Columns may be collinear.
+    """
+
+    covariates: Floats
+    """Their effects are taken out first."""
+    numeric: tuple[int, ...] = ()
+    """The covariates that are measurements, whose effect a kernel sees as curved."""
+    term: Floats | None = None
+    """What is under test, unless that is the design's groups."""
+    others: Floats | None = None
+    """The model's other terms, which only the residual sum of squares is adjusted for."""
+    is_interaction: bool = False
+    """Whether the term is tested against the sum of its factors' effects."""
+
+    def take(self, rows: Integers) -> Model:
+        """The model of these rows. A second axis gives each trial rows of its own."""
+        return dataclasses.replace(
+            self,
+            covariates=self.covariates[rows],
+            term=None if self.term is None else self.term[rows],
+            others=None if self.others is None else self.others[rows],
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """Units, which are rearranged within strata. All labels are numbers from 0.
 
     A *unit* is a row, or a cluster of rows that move together. In a comparison of groups an
     arrangement deals the units to the groups anew. In a test of independence, which has no
-    `groups`, it pairs the units of X with other units of Y.
+    `groups`, it pairs the units of X with other units of Y, or with other rows of a model's term.
 
     >>> Design.of_groups([3, 3]).count, Design.of_groups([3, 3], paired=True).count
     (20, 8)
@@ -32,6 +61,7 @@ class Design:
     """The group of each unit."""
     units: Integers | None = None
     """The unit of each row, unless each row is its own."""
+    model: Model | None = None
 
     @staticmethod
     def of_groups(sizes: Sequence[int], paired: bool = False, cluster_size: int = 1) -> Design:
@@ -48,34 +78,34 @@ class Design:
 
     @classmethod
     def of_rows(
-        cls, rows: int, groups: Any = None, strata: Any = None, clusters: Any = None
+        cls,
+        rows: int,
+        groups: Any = None,
+        strata: Any = None,
+        clusters: Any = None,
+        model: Model | None = None,
     ) -> Self:
-        """From a label of any kind for each row. Groups are numbered in their sorted order.
-
-        Without groups, a cluster can only take the place of one with as many rows.
-        """
-        units = np.arange(rows) if clusters is None else _numbered(clusters)
+        """The design of rows with labels of any kind. Groups are numbered in their sorted order."""
+        units = None if clusters is None else _numbered(clusters)
+        if units is not None and units.max() + 1 == rows:
+            units = None
+        strata = np.zeros(rows, np.int32) if strata is None else _numbered(strata)
+        groups = None if groups is None else _numbered(groups)
+        if units is None:
+            return cls(strata, groups, None, model)
         firsts = np.unique(units, return_index=True)[1]
 
-        def of_units(labels: Any, kind: str, advice: str) -> Integers:
-            numbers = _numbered(labels)
-            for row in np.flatnonzero(numbers != numbers[firsts][units])[:1]:
-                name = quote(str(np.asarray(clusters)[row]))
+        def of_units(numbers: Integers, kind: str, advice: str) -> Integers:
+            strays = np.flatnonzero(numbers != numbers[firsts][units])
+            if len(strays):
+                name = quote(str(np.asarray(clusters)[strays[0]]))
                 raise InputError(f"the cluster {name} has rows in more than one {kind}. {advice}")
             return numbers[firsts]
 
-        layers: Integers = np.zeros(len(firsts), np.int32)
-        if strata is not None:
-            layers = of_units(strata, "stratum", "Give each cluster a name of its own.")
-        clustered = units if len(firsts) < rows else None
-        if clustered is None and clusters is not None:
-            return cls.of_rows(rows, groups, strata)
+        strata = of_units(strata, "stratum", "Give each cluster a name of its own.")
         if groups is not None:
-            advice = "To compare groups within each subject, name the subjects as strata instead."
-            return cls(layers, of_units(groups, "group", advice), clustered)
-        if clustered is not None:
-            layers = _numbered(layers.astype(np.int64) * (rows + 1) + np.bincount(clustered))
-        return cls(layers, None, clustered)
+            groups = of_units(groups, "group", "Give each cluster a name of its own.")
+        return cls(strata, groups, units, model)
 
     @property
     def size(self) -> int:
@@ -96,25 +126,65 @@ class Design:
         """What tells the places of the units apart: their group, or else each one's own partner."""
         return np.arange(self.size, dtype=np.int32) if self.groups is None else self.groups
 
+    @property
+    def row_strata(self) -> Integers:
+        """The stratum of each row."""
+        return self.strata if self.units is None else self.strata[self.units]
+
+    @property
+    def pairs_rows(self) -> bool:
+        """Whether it pairs the rows of two variables, as a test of independence does."""
+        return self.groups is None and self.model is None
+
+    @cached_property
+    def counts(self) -> Integers:
+        """[s, g] is the number of units of group g in stratum s."""
+        width = len(self.sizes)
+        cells = self.strata.astype(np.int64) * width + self.roles
+        return np.bincount(cells, minlength=(int(self.strata.max()) + 1) * width).reshape(-1, width)
+
+    @cached_property
+    def confounded(self) -> bool:
+        """Whether the strata's effects could pass for the one under test, or mask it.
+
+        They cannot where every stratum has the same shares of the groups.
+        """
+        if not self.strata.any() or self.groups is None:
+            return bool(self.strata.any())
+        expected = np.outer(self.counts.sum(axis=1), self.sizes)
+        return bool((self.counts * self.size != expected).any())
+
+    @cached_property
+    def free(self) -> Design:
+        """The design whose arrangements are all the orders of the units within each stratum."""
+        return Design(self.strata)
+
+    @cached_property
+    def _sets(self) -> Integers:
+        """The sets of units that may change places. To be paired anew, clusters need one size."""
+        if self.groups is not None or self.units is None:
+            return self.strata
+        return _numbered(self.strata.astype(np.int64) * (self.rows + 1) + np.bincount(self.units))
+
     @cached_property
     def cells(self) -> Integers:
         """A number for each unit, shared by those whose exchange changes nothing."""
-        return _numbered(self.strata.astype(np.int64) * self.size + self.roles)
+        return _numbered(self._sets.astype(np.int64) * self.size + self.roles)
 
     @cached_property
     def places(self) -> Integers:
         """The units in order of stratum, and within that of role."""
-        return np.lexsort((self.roles, self.strata)).astype(np.uint32)
+        return np.lexsort((self.roles, self._sets)).astype(np.uint32)
 
     @cached_property
     def edges(self) -> Integers:
         """Where each stratum starts among the places, and where the last one ends."""
-        return np.append(0, np.bincount(self.strata).cumsum())
+        return np.append(0, np.bincount(self._sets).cumsum())
 
     @cached_property
     def last_roles(self) -> Integers:
         """Where the last role of each stratum starts among the places. It gets what is left."""
-        ranks = (self.strata.astype(np.int64) * self.size + self.roles)[self.places]
+        ranks = (self._sets.astype(np.int64) * self.size + self.roles)[self.places]
         return np.searchsorted(ranks, ranks[self.edges[1:] - 1])
 
     @cached_property
@@ -135,13 +205,7 @@ class Design:
 
     def unit_means(self, values: Floats, axis: int = 0) -> Floats:
         """The mean over each unit's rows, which lie along that axis."""
-        if self.units is None:
-            return values
-        shares = np.expand_dims(1 / np.bincount(self.units), tuple(range(1, values.ndim - axis)))
-        rows = np.argsort(self.units, kind="stable")
-        starts = np.searchsorted(self.units[rows], np.arange(self.size))
-        means: Floats = np.add.reduceat(values.take(rows, axis), starts, axis) * shares
-        return means
+        return values if self.units is None else means_by(self.units, values, axis)
 
     def is_enumerated(self, permutations: int) -> bool:
         """Whether a test takes all arrangements, as there are no more than it would draw.
@@ -154,7 +218,7 @@ class Design:
     @cached_property
     def count(self) -> float:
         """The distinct arrangements, or infinity where they are far too many to enumerate."""
-        cells = np.bincount(self.cells) if self.strata.any() else np.bincount(self.roles)
+        cells = np.bincount(self.cells) if len(self.edges) > 2 else np.bincount(self.roles)
         wholes, parts = (sizes[sizes > 1].tolist() for sizes in (np.diff(self.edges), cells))
         logs = [math.fsum(math.lgamma(size + 1) for size in sizes) for sizes in (wholes, parts)]
         if logs[0] - logs[1] > _COUNTLESS:
@@ -165,6 +229,21 @@ class Design:
                 map(math.factorial, parts)
             )
         return math.prod(map(math.factorial, wholes)) // math.prod(map(math.factorial, parts))
+
+
+def means_by(labels: Integers, values: Floats, axis: int = 0) -> Floats:
+    """The mean of the values that have each label, along that axis.
+
+    >>> means_by(np.array([1, 0, 1]), np.array([1.0, 5.0, 3.0])).tolist()
+    [5.0, 2.0]
+    """
+    sizes = np.bincount(labels)
+    if len(sizes) == 1:
+        return np.asarray(values.mean(axis, keepdims=True))
+    in_order = values.take(np.argsort(labels, kind="stable"), axis)
+    sums = np.add.reduceat(in_order, sizes.cumsum() - sizes, axis)
+    means: Floats = sums * np.expand_dims(1 / sizes, tuple(range(1, values.ndim - axis)))
+    return means
 
 
 @lru_cache(maxsize=16)  # So that what is worked out for a design is worked out once.

@@ -8,6 +8,7 @@ from typing import Any
 
 from hdpower.arrays import Floats
 from hdpower.core import rule
+from hdpower.core.adjusted import without_strata
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.counts import TRANSFORMS, Normalisation, Totals
 from hdpower.core.data import Needs, Sample
@@ -57,6 +58,8 @@ class Test(ABC):
     users_code = False
     most_groups = math.inf
     takes_covariates = False
+    removes_strata = False
+    """Whether its statistic takes out the strata's effects. Otherwise it is given residuals."""
     fewest_for_pvalue = 0
     """The smallest group, or number of paired rows, at which an inexact p-value holds its level."""
     has_power_formula = False
@@ -110,6 +113,14 @@ class Test(ABC):
     def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
         """The observed value and the p-value in each trial."""
 
+    def prepared(self, sample: Sample) -> Sample:
+        """The sample that its statistic sees, without strata's effects that could confound it."""
+        return (
+            without_strata(sample)
+            if sample.design.confounded and not self.removes_strata
+            else sample
+        )
+
     def fewest_units(self, design: Design) -> int:
         """The smallest group, or number of paired rows, at which it is defined."""
         return 2
@@ -155,6 +166,20 @@ class Test(ABC):
     def check(self, design: Design) -> None:
         """Raise an InputError if it is not defined under this design."""
         sizes = design.sizes if design.groups is not None else (design.rows,)
+        if design.model and not self.takes_covariates:
+            raise InputError(
+                f"{self.name} takes no covariates or formula. Use permanova, energy or mmd.",
+                "tests",
+            )
+        if design.confounded and self.users_code:
+            which = (
+                "strata" if design.groups is None else "strata with unequal shares of the groups"
+            )
+            raise InputError(
+                f"{self.name} cannot take out the effects of {which}, which could hide the effect "
+                "under test. Use a built-in statistic.",
+                "tests",
+            )
         if len(sizes) > self.most_groups:
             raise InputError(
                 f"{self.name} compares two groups, not {len(sizes)}. "
@@ -245,7 +270,7 @@ class PermutationTest(Test):
         return randomness.reference_set(sample.design, sample.log_ratios, self.is_ordered)
 
     def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
-        null_distribution = self.null_distribution(sample, randomness)
+        null_distribution = self.null_distribution(self.prepared(sample), randomness)
         count = null_distribution.reference_set.permutations
         statistic = null_distribution.statistic(0)
         if self.calibration in CALIBRATIONS:
@@ -259,21 +284,22 @@ class PermutationTest(Test):
     def pvalues(self, sample: Sample, randomness: Randomness) -> Floats:
         """The p-value of each trial."""
         if self.calibration in CALIBRATIONS:
-            return CALIBRATIONS[self.calibration].pvalues(self, sample, randomness)
-        return _permutation_pvalues(self.null_distribution(sample, randomness))
+            return CALIBRATIONS[self.calibration].pvalues(self, self.prepared(sample), randomness)
+        return _permutation_pvalues(self.null_distribution(self.prepared(sample), randomness))
 
     def outcomes(self, sample: Sample, randomness: Randomness, level: float) -> Floats:
         if not self.is_exact:
             return self.pvalues(sample, randomness)
-        null_distribution = self.null_distribution(sample, randomness)
+        null_distribution = self.null_distribution(self.prepared(sample), randomness)
         limit = rule.rejection_limit(level, null_distribution.reference_set.permutations)
         return null_distribution.rejections(limit) / null_distribution.reference_set.labellings
 
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
-        return list(map(self.null_distribution(sample, randomness).statistic, range(sample.trials)))
+        null_distribution = self.null_distribution(self.prepared(sample), randomness)
+        return list(map(null_distribution.statistic, range(sample.trials)))
 
     def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
-        null_distribution = self.null_distribution(sample, randomness)
+        null_distribution = self.null_distribution(self.prepared(sample), randomness)
         if self.calibration in CALIBRATIONS:
             pvalues = self.pvalues(sample, randomness)
         else:

@@ -16,7 +16,7 @@ def bytes_of_test(
     test: Test, design: Design, d: int, permutations: int, labellings: int = 1
 ) -> float:
     """The peak of one test on data with d columns."""
-    needs, paired = test.needs(), design.groups is None
+    needs, paired = test.needs(), design.pairs_rows
     rows, triangle = design.rows * (1 + paired), 4.0 * design.rows**2
     batch = min(permutations + labellings, 2048)
     total = 2 * test.bytes_each(design) * (permutations + labellings) + 48 * permutations
@@ -28,6 +28,8 @@ def bytes_of_test(
             * triangle
             * (design.units is not None or isinstance(test, Similarity | Batched | OwnPValue))
         )  # square matrices
+        if design.model or design.confounded or getattr(test, "calibration", "") == "signs":
+            total += 8 * triangle  # the Gram matrix, and the copies that project it
     if needs.points or not needs.additive:
         total += 40 * rows * d
     if isinstance(test, Batched):  # a batch of labels as floats

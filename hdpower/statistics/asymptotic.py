@@ -22,7 +22,7 @@ class Asymptotic(OwnPValue):
 
 def require_independent_rows(subject: str, design: Design) -> None:
     """Raise an InputError under any design but the plainest."""
-    if design.units is not None or design.strata.any():
+    if design.units is not None or design.strata.any() or design.model:
         others = "dcor or hsic" if design.groups is None else "energy or mmd"
         raise InputError(
             f"{subject} holds only for independent rows, without pairs, strata, clusters, blocks "

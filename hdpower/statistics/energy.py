@@ -3,9 +3,14 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.core.adjusted import Anova
 from hdpower.core.design import Design
-from hdpower.core.forms import Pairwise, kernel_multiple
-from hdpower.core.test import TESTS
+from hdpower.core.forms import kernel_multiple
+from hdpower.core.test import TESTS, calibration_option
+from hdpower.statistics.adjustable import Adjustable
 from hdpower.statistics.geometry import (
     Geometry,
     estimator_option,
@@ -16,7 +21,7 @@ from hdpower.statistics.geometry import (
 
 @TESTS.register("energy", "two_sample")
 @dataclass(frozen=True)
-class Energy(Geometry, Pairwise):
+class Energy(Geometry, Adjustable):
     """Energy distance: 2 E ρ(X,Y) − E ρ(X,X') − E ρ(Y,Y').
 
     With more groups it is the mean over each two, weighted by the product of their sizes.
@@ -25,8 +30,8 @@ class Energy(Geometry, Pairwise):
     """
 
     estimator: str = estimator_option()
+    calibration: str = calibration_option("signs", "gamma", "chi2")
 
-    takes_covariates = True
     has_power_formula = True
     most_resampled = math.inf
 
@@ -36,6 +41,19 @@ class Energy(Geometry, Pairwise):
 
     def multiple(self, design: Design) -> float:
         return 1.0
+
+    def of_squares(self, anova: Anova, design: Design, squares: Floats) -> Floats:
+        """For groups, 4 SS/tr(U'RU). The unbiased one first takes off what noise adds to SS."""
+        if design.groups is None:
+            return anova.f(squares)
+        fit = anova.fit
+        if not self.biased:
+            residual = (anova.residual + anova.term)[:, None] - squares
+            squares = squares - residual * (fit.df / np.maximum(fit.residual_df, 1))[:, None]
+        spread = np.square(fit.term.mT @ fit.columns).sum(axis=(1, 2))
+        return np.asarray(
+            4 * self.multiple(design) * squares / np.where(spread, spread, 1)[:, None]
+        )
 
 
 @TESTS.register("mmd", "two_sample")

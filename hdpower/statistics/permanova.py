@@ -1,16 +1,21 @@
 """PERMANOVA: squared distances in the quadratic form."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from hdpower.core.arrangements import Randomness
+from hdpower.arrays import Floats
+from hdpower.core.adjusted import Anova
+from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
 from hdpower.core.matrix import Matrix
 from hdpower.core.quadratic import QuadraticForm
+from hdpower.core.regression import fit_of
 from hdpower.core.semimetrics import Semimetric
-from hdpower.core.test import TESTS, PermutationTest
+from hdpower.core.test import TESTS, Evaluation
 from hdpower.errors import InputError
+from hdpower.statistics.adjustable import Adjustable
 from hdpower.statistics.geometry import metric_option, needs_of
 
 
@@ -22,10 +27,18 @@ class _PseudoF(QuadraticForm):
         mean = float(self.matrix.weights.means[trial])
         return mean * (len(self.sizes) - 1) / 2 - self.within(trial, mean), self.within(trial)
 
+    @cached_property
+    def _within_strata(self) -> Floats:
+        anova = Anova(self.matrix, fit_of(self.design))
+        return anova.f(anova.term[:, None])
+
     def statistic(self, trial: int) -> float:
-        (between, within), groups = self._squares(trial), len(self.sizes)
+        if self.design.strata.any():  # With equal shares they change only the residual.
+            return float(self._within_strata[trial, 0])
+        between, within = self._squares(trial)
         if not within:
             return math.inf if between > 0 else 0.0
+        groups = len(self.sizes)
         return between / (groups - 1) / (within / (self.matrix.size - groups))
 
     def extras(self, trial: int) -> dict[str, float]:
@@ -35,18 +48,18 @@ class _PseudoF(QuadraticForm):
 
 @TESTS.register("permanova", "two_sample")
 @dataclass(frozen=True)
-class Permanova(PermutationTest):
+class Permanova(Adjustable):
     """PERMANOVA's pseudo-F: (SS_A/(k − 1)) / (SS_W/(N − k)), with R² = SS_A/(SS_A + SS_W).
 
-    SS_W = Σ_g Σ_{i>j in g} ρ²_ij/n_g, and SS_A + SS_W = Σ_{i>j} ρ²_ij/N. Clusters enter by their
-    centroids. Reference: Anderson (2001), "A new method for non-parametric multivariate analysis
-    of variance".
+    SS_W = Σ_g Σ_{i>j in g} ρ²_ij/n_g, and SS_A + SS_W = Σ_{i>j} ρ²_ij/N. Strata and covariates are
+    taken out of both. F takes clusters by their centroids, and R² by their rows.
+    Reference: Anderson (2001), "A new method for non-parametric multivariate analysis of variance".
     """
 
     metric: str = metric_option()
 
     title = "PERMANOVA"
-    takes_covariates = True
+    is_curved = False
     has_power_formula = True
     most_resampled = math.inf
     biased = True
@@ -69,7 +82,18 @@ class Permanova(PermutationTest):
             raise InputError("permanova needs at least one group of two or more.", "n")
         super().check(design)
 
-    def null_distribution(self, sample: Sample, randomness: Randomness) -> QuadraticForm:
-        matrix = self.semimetric.matrix(sample.variables[0])
-        of_units = matrix.between_units(sample.design, centroids=True)
-        return _PseudoF(of_units, self.reference_set(sample, randomness), biased=True)
+    def multiple(self, design: Design) -> float:
+        return 1.0
+
+    def unadjusted(
+        self, rows: Matrix, design: Design, reference_set: ReferenceSet
+    ) -> QuadraticForm:
+        return _PseudoF(rows.between_units(design, centroids=True), reference_set, biased=True)
+
+    def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
+        evaluation, design = super().evaluate(sample, randomness), sample.design
+        if design.groups is None or design.units is None:
+            return evaluation
+        of_rows = Design(design.row_strata, design.groups[design.units], None, design.model)
+        anova = Anova(self.matrices(sample, randomness)[0], fit_of(of_rows))
+        return replace(evaluation, extras={"r2": anova.r2(0)})

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import hdpower
 from hdpower.core.data import Sample, measure
@@ -17,6 +17,8 @@ from hdpower.core.metric import METRICS
 
 GROUPS = [(2, 2, 2), (5, 9, 4), (30, 2, 41, 7), (2, 3) * 6]
 DIRECT = {
+    "aitchison": lambda z: squareform(pdist(np.log1p(z) - np.log1p(z).mean(axis=1, keepdims=True))),
+    "gower": lambda z: squareform(pdist(z / np.ptp(z, axis=0).clip(1e-9), "cityblock")) / len(z.T),
     "euclidean": lambda z: cdist(z, z),
     "manhattan": lambda z: cdist(z, z, "cityblock"),
     "braycurtis": lambda z: cdist(z, z, "braycurtis"),

@@ -1,0 +1,156 @@
+"""A design's linear model, as orthonormal bases. Arrays are indexed by trial, row and column."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from hdpower.arrays import Floats, Integers
+from hdpower.core.design import Design, Model, means_by
+
+_NEGLIGIBLE = 1e-8  # A column of norm 1 with less than this left of it adds nothing to a model.
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """R, the projection away from the mean of each set of rows and from the columns of `basis`."""
+
+    sets: Integers
+    """The set of each row: its stratum or its cluster. Sets may be far too many for columns."""
+    basis: Floats
+    """Orthonormal, and orthogonal to the sets. A trial of lower rank has columns of zeros."""
+
+    @staticmethod
+    def of(sets: Integers) -> Projection:
+        return Projection(sets, np.empty((1, len(sets), 0)))
+
+    @property
+    def rank(self) -> Integers:
+        """For each trial, the degrees of freedom that it takes away."""
+        return int(self.sets.max()) + 1 + rank_of(self.basis)
+
+    def residuals(self, values: Floats) -> Floats:
+        centred: Floats = values - means_by(self.sets, values, 1)[:, self.sets]
+        return centred - self.basis @ (self.basis.mT @ centred)
+
+    def span(self, columns: Floats) -> Floats:
+        """An orthonormal basis of what is left of the columns."""
+        shifted = columns - columns[:, :1]  # A constant column becomes exactly 0.
+        norms = np.linalg.norm(shifted, axis=1, keepdims=True)
+        left = self.residuals(shifted / np.where(norms > 0, norms, 1))
+        vectors, lengths, _ = np.linalg.svd(left, full_matrices=False)
+        kept = lengths > _NEGLIGIBLE
+        return np.asarray((vectors * kept[:, None])[..., : kept.sum(axis=1).max()])
+
+    def without(self, columns: Floats) -> Projection:
+        """The projection that takes out these columns too."""
+        return Projection(self.sets, side_by_side(self.basis, self.span(columns)))
+
+    def apply(self, matrices: Floats) -> Floats:
+        """R G R for each symmetric G, in G's own memory."""
+        means = means_by(self.sets, matrices, 1)
+        means -= means_by(self.sets, means, 2)[..., self.sets] / 2
+        halves = means if len(means[0]) == 1 else means[:, self.sets]
+        matrices -= halves
+        matrices -= halves.mT
+        if self.basis.shape[2]:
+            products = matrices @ self.basis
+            products -= self.basis @ (self.basis.mT @ products) / 2
+            matrices -= side_by_side(self.basis, products) @ side_by_side(products, self.basis).mT
+        return matrices
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A term in its model. There is a row for each unit where the term is the design's groups."""
+
+    nuisance: Projection
+    """It takes out the constant, the strata and the covariates."""
+    columns: Floats
+    """U, the term's columns as they were given."""
+    term: Floats
+    """An orthonormal basis of RU."""
+    rest: Floats
+    """An orthonormal basis of what the model's other terms add."""
+    clusters: Integers | None = None
+    """The cluster of each row, where those are not averaged."""
+    between: Floats | None = None
+    """For a term between clusters, a basis of what the clusters add to the whole model."""
+
+    @property
+    def df(self) -> Integers:
+        return rank_of(self.term)
+
+    @property
+    def residual_df(self) -> Integers:
+        if self.between is not None:
+            return rank_of(self.between)
+        return np.asarray(self.term.shape[1] - self.nuisance.rank - self.df - rank_of(self.rest))
+
+
+@lru_cache(maxsize=4)  # The stacks of a cell share one design.
+def fit_of(design: Design, curved: bool = False) -> Fit:
+    """The fit of a design. If `curved`, each numeric covariate enters as a spline."""
+    model = design.model or Model(np.empty((design.rows, 0)))
+    covariates = _stacked(model.covariates)
+    if model.term is None:
+        columns, sets, clusters = indicators(design.roles)[None], design.strata, None
+    else:
+        columns, sets, clusters = _stacked(model.term), design.row_strata, design.units
+    by_row = design.unit_means if model.term is None else lambda values, _: values
+    nuisance, is_between = Projection.of(sets).without(by_row(covariates, 1)), False
+    if clusters is not None:
+        within = Projection.of(clusters).without(covariates)
+        is_between = not within.span(columns).size
+        nuisance = nuisance if is_between else within
+    if curved and design.model:
+        # Covariates interact in a kernel, and bias the test where they do so as in the term.
+        numbers, scores = covariates[..., list(model.numeric)], _propensities(nuisance, columns)
+        df = min(round(design.size ** (1 / 3)), design.size // (2 * len(model.numeric) + 2))
+        bends = by_row(_splines(numbers, df), 1), _splines(scores, df)
+        nuisance = nuisance.without(side_by_side(*bends))
+    with_term = nuisance.without(columns)
+    full = with_term if model.others is None else with_term.without(_stacked(model.others))
+    between = full.span(indicators(clusters)[None]) if clusters is not None and is_between else None
+    ends = [each.basis.shape[2] for each in (nuisance, with_term)]
+    _, term, rest = np.split(full.basis, ends, axis=2)
+    return Fit(nuisance, columns, term, rest, clusters, between)
+
+
+def _propensities(nuisance: Projection, columns: Floats) -> Floats:
+    """The two main directions of the term's fitted values, given the strata and covariates."""
+    term = Projection.of(np.zeros_like(nuisance.sets)).span(columns)
+    vectors, lengths, _ = np.linalg.svd(term - nuisance.residuals(term), full_matrices=False)
+    scores: Floats = (vectors * (lengths > 1e-3)[:, None])[..., :2]
+    return scores.round(12)  # so that rows with equal covariates have equal scores
+
+
+def _splines(values: Floats, df: int) -> Floats:
+    """What a natural cubic spline of each column, with `df` degrees of freedom, adds to a line.
+
+    Reference: Hastie, Tibshirani and Friedman (2009), "The elements of statistical learning", 5.2.
+    """
+    knots = np.quantile(values, np.linspace(0, 1, max(df, 1) + 1), axis=1, keepdims=True)
+    gaps = knots[-1] - knots[:-1]
+    cubes = np.maximum(values - knots[:-1], 0) ** 3 / np.where(gaps > 0, gaps, 1)
+    return side_by_side(values[..., :0], *(cubes[:-1] - cubes[-1]))
+
+
+def indicators(labels: Integers) -> Floats:
+    """A column of 0 and 1 for each label."""
+    return np.equal.outer(labels, np.arange(labels.max() + 1)).astype(float)
+
+
+def rank_of(basis: Floats) -> Integers:
+    ranks: Integers = basis.any(axis=1).sum(axis=1)
+    return ranks
+
+
+def side_by_side(*blocks: Floats) -> Floats:
+    """The columns of all the blocks. A block of one trial serves every trial."""
+    trials = max(map(len, blocks))
+    return np.concatenate([np.broadcast_to(b, (trials, *b.shape[1:])) for b in blocks], axis=2)
+
+
+def _stacked(columns: Floats) -> Floats:
+    return columns if columns.ndim == 3 else columns[None]
