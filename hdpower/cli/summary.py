@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from hdpower.report.fits import status
 from hdpower.report.markup import one_line
 from hdpower.report.names import variant_of
-from hdpower.report.panels import Settings, TablePoint, arrange, points_of
+from hdpower.report.panels import Point, Settings, arrange, points_of
 from hdpower.report.wording import divergence_name, intervals, methods, option_of
 from hdpower.results.frame import Line, Results
 
@@ -78,11 +78,11 @@ def _answers(results: Results) -> list[list[str]]:
     return lines
 
 
-def _names(results: Results, points: Sequence[TablePoint], x: str) -> Iterator[str]:
+def _names(results: Results, points: Sequence[Point], x: str) -> Iterator[str]:
     """For each point, the settings that tell it from the others, as a config writes them."""
     names = ("alternative", "family", "label", "statistic")
 
-    def owner(point: TablePoint, key: str) -> Settings:
+    def owner(point: Point, key: str) -> Settings:
         is_parameter = key in (*results.parameters, "divergence")
         return point.of(names[2:] if key in results.of_test else names[:2] * is_parameter)
 

@@ -1,21 +1,30 @@
 """Draw tables, as matplotlib figures or as PNG and PDF files."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib.style
-from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
+from hdpower.report import any_backend
+
+with any_backend():
+    import matplotlib.style
+    from matplotlib.figure import Figure
+    from matplotlib.mathtext import MathTextParser
 
 from hdpower.errors import InputError
-from hdpower.report import heatmap, pilot_figure, power_figure, solve_figure, statistic_figure
-from hdpower.report.fonts import fonts_for
-from hdpower.report.limits import refuse_crowd
+from hdpower.report import (
+    heatmap,
+    pilot_figure,
+    power_figure,
+    solve_figure,
+    statistic_figure,
+    trials_figure,
+)
 from hdpower.report.markup import formulas, one_line
-from hdpower.report.panels import Chart, Keys, arrange
-from hdpower.report.prose import reworded, texts_of
+from hdpower.report.panels import Chart, Keys, arrange, refuse_crowd
+from hdpower.report.styles import fonts_for
+from hdpower.report.wording import reworded
 from hdpower.results.frame import Results
 from hdpower.results.opening import Location, read_all
 from hdpower.results.saving import FIGURE_FORMATS, is_own_figure, refuse_foreign
@@ -24,7 +33,12 @@ from hdpower.writing import replacing
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_DRAW = {"power": power_figure.draw, "statistic": statistic_figure.draw, "solve": solve_figure.draw}
+_DRAW = {
+    "power": power_figure.draw,
+    "statistic": statistic_figure.draw,
+    "solve": solve_figure.draw,
+    "trials": trials_figure.draw,
+}
 _DPI = 200
 # Neither a date nor a version, so that the same table gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -64,11 +78,16 @@ def figure(
     bare: bool = False,
     math: bool = False,
 ) -> Figure:
-    """The figure of one table, which is a DataFrame, a CSV file or a study's folder.
+    """The figure of one table of results, to restyle or save.
 
-    `x` is the setting on the x axis, by default the longest sweep. `panels` names the settings
-    that make panels, by default all others but the test; the rest make curves. `bare` leaves out
-    the title, footer and remarks. With `math`, $...$ in a label or the title is a formula.
+    Parameters
+    ----------
+    table : a DataFrame from `run` or `solve`, its CSV file, or a study's folder.
+    x : the setting on the x axis, or "test"; by default the longest sweep.
+    panels : the settings that make panels; the rest make curves. Also "test", "alternative" and
+        "none". By default all but the test make panels.
+    bare : whether to leave out the title, caption and remarks.
+    math : whether $...$ in a label or the title is a formula.
 
     >>> import hdpower
     >>> shifts = dict(family="gaussian_mean", shift=[0, 0.5, 1])
@@ -81,7 +100,7 @@ def figure(
         paths = ", ".join(str(results.path) for results in (first, *others[:4]))
         raise InputError(f"{table} holds {1 + len(others)} tables. Give one of them: {paths}.")
     chart, fonts = _chart(first, x, panels, bare, math)
-    with _style(fonts):
+    with style(fonts):
         return _draw(chart, x)
 
 
@@ -95,8 +114,11 @@ def plot(
 ) -> list[Path]:
     """Draw every table at or under `path` as PNG and PDF beside it, and return the files.
 
-    The options are those of `figure`. Every table is checked before the first is drawn. A study
-    with `figure: none` is passed over, unless `x` or `panels` is given.
+    Parameters
+    ----------
+    path : a study's folder, a folder of studies, or a CSV file. A study with `figure: none` is
+        passed over, unless `x` or `panels` is given.
+    x, panels, bare, math : as for `figure`. Every table is checked before the first is drawn.
 
     >>> import tempfile, hdpower
     >>> study = dict(alternative="gaussian_mean", n=10, d=[1, 9], tests=["mmd"], trials=20)
@@ -111,25 +133,31 @@ def plot(
     if not tables:
         raise InputError(f"{path} has `figure: none`. To draw it, choose its x axis or panels.")
     charts = [_chart(results, x, panels, bare, math) for results in tables]
-    files = [[Path(r.path or "").with_suffix(f".{end}") for end in FIGURE_FORMATS] for r in tables]
-    for file in (file for own in files for file in own):
+    files = [file for results in tables for file in _files_of(results)]
+    for file in files:
         refuse_foreign(file, is_own_figure(file))
-    for (chart, fonts), own in zip(charts, files, strict=True):
-        with _style(fonts):
+    for chart, fonts in charts:
+        with style(fonts):
             drawn = _draw(chart, x)
-            for file in own:
+            for file in _files_of(chart.results):
                 with replacing(file) as temporary:
                     drawn.savefig(temporary, dpi=_DPI, metadata=_METADATA[file.suffix[1:]])
-    return [file for own in files for file in own]
+    return files
+
+
+def _files_of(results: Results) -> list[Path]:
+    return [Path(results.path or "").with_suffix(f".{end}") for end in FIGURE_FORMATS]
 
 
 def _chart(
     results: Results, x: str | None, panels: Keys | None, bare: bool, math: bool
 ) -> tuple[Chart, list[str]]:
     """A chart that can be drawn, and its fonts."""
-    fonts, stand_ins = fonts_for(map(one_line, set(texts_of(results))))
-    results = reworded(results, lambda text: text.translate(stand_ins), math)
-    for formula in {found for text in set(texts_of(results)) for found in formulas(text)}:
+    if results.kind == "trials" and (x, panels) != (None, None):
+        raise InputError("a figure of trials has its own axes and panels. Remove x and panels.")
+    fonts, stand_ins = fonts_for(map(one_line, _texts(results)))
+    results = reworded(results, math, lambda text: text.translate(stand_ins))
+    for formula in {found for text in _texts(results) for found in formulas(text)}:
         try:
             MathTextParser("path").parse(formula)
         except ValueError:
@@ -140,14 +168,20 @@ def _chart(
     return chart, fonts
 
 
+def _texts(results: Results) -> set[str]:
+    cells = (cell for line in results.lines for cell in line.cells.values())
+    return {results.title, *results.roles, *(cell for cell in cells if isinstance(cell, str))}
+
+
 @contextlib.contextmanager
-def _style(fonts: list[str]) -> Iterator[None]:
-    """The same look, whatever the user's matplotlibrc says."""
+def style(fonts: Sequence[str]) -> Iterator[None]:
+    """The look of every figure, whatever the user's matplotlibrc says."""
     with matplotlib.style.context(["default", _STYLE | {"font.family": fonts}]):
         yield
 
 
 def _shows_curves(results: Results, x: str | None) -> bool:
+    """Whether the answers of a pilot are drawn as its whole curves of power."""
     return pilot_figure.suits(results) and x in (None, results.lines[0].text("solved_for"))
 
 

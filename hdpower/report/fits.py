@@ -38,12 +38,10 @@ def power_law(points: Sequence[tuple[float, float]]) -> PowerLaw | None:
 
 
 def status(line: Line) -> str:
-    """Whether a solved line's target was reached, exceeded from the start, or unreachable.
-
-    >>> status(Line({"status": "exceeded", "estimate": 4}))
-    'exceeded'
-    """
-    return (line.text("status") or "reached") if math.isfinite(line["estimate"]) else "unreachable"
+    """A solved line's outcome: reached (as the best split is), exceeded or unreachable."""
+    if not math.isfinite(line["estimate"]):
+        return "unreachable"
+    return line.text("status") if line.text("status") in ("exceeded", "unreachable") else "reached"
 
 
 def growth(lines: Sequence[Line], x: str) -> PowerLaw | None:

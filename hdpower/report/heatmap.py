@@ -1,91 +1,65 @@
 """Power at a glance: a row for each test, and a block of columns for each alternative."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hdpower.report import wording
-from hdpower.report.fonts import USUAL_FONT
 from hdpower.report.markup import for_figure, number
 from hdpower.report.names import names_of_curves, names_of_panels
 from hdpower.report.panels import Chart, Panel, Settings
-from hdpower.report.sheet import framed
-from hdpower.report.styles import ALERT, GREY
+from hdpower.report.sheet import framed, write
+from hdpower.report.styles import ALERT, GREY, USUAL_FONT
 
-_CELL_WIDTH, _CELL_HEIGHT, _GAP, _BELOW = 0.44, 0.24, 0.16, 0.42  # inches
-_NARROWEST, _WIDEST = 1.3, 10.0  # a block, and a band of blocks
+# Lengths are in inches.
+_CELL_WIDTH = 0.44
+_CELL_HEIGHT = 0.24
+_GAP = 0.16
+_BELOW = 0.42
 _LINE = 0.15
 
 
 @dataclass(frozen=True)
 class _Block:
+    """The columns of one panel, with its texts wrapped to its width."""
+
     panel: Panel
+    width: float
     heading: str
-    divergence: wording.Divergence
-    xs: Sequence[float]
-
-    @property
-    def width(self) -> float:
-        return max(_CELL_WIDTH * len(self.xs), _NARROWEST)
-
-    def wrapped(self, text: str) -> str:
-        return for_figure(text, int(16.5 * self.width))
-
-    def lines(self, text: str) -> int:
-        return len(self.wrapped(text).splitlines())
-
-
-@dataclass
-class _Band:
-    """Blocks side by side, which share their rows."""
-
-    blocks: list[_Block] = field(default_factory=list)
-
-    @property
-    def tests(self) -> list[Settings]:
-        return list(dict.fromkeys(test for block in self.blocks for test in block.panel.curves))
-
-    @property
-    def width(self) -> float:
-        return sum(block.width + _GAP for block in self.blocks)
-
-    @property
-    def note_lines(self) -> int:
-        return max(block.lines(block.divergence.text) for block in self.blocks)
-
-    @property
-    def above(self) -> float:
-        heading_lines = max(block.lines(block.heading) for block in self.blocks)
-        return 0.2 + _LINE * (heading_lines + self.note_lines)
-
-    @property
-    def height(self) -> float:
-        return self.above + _CELL_HEIGHT * len(self.tests) + _BELOW
-
-    def takes(self, block: _Block) -> bool:
-        shared = set(self.tests) & set(block.panel.curves)
-        return 2 * len(shared) > len(block.panel.curves) and self.width + block.width <= _WIDEST
+    remark: str
+    unfair: bool
 
 
 def draw(chart: Chart) -> Figure:
-    """Alternatives that share their tests sit side by side."""
-    bands, names = _bands(chart), names_of_curves(chart)
+    """A coloured cell for each power. Alternatives that share their tests sit side by side."""
+    strips = _strips(chart)
+    names = names_of_curves(chart)
     left = 0.15 + 0.068 * min(max(map(len, names.values())), 40)
-    width, height = left + max(band.width for band in bands), sum(band.height for band in bands)
-    figure, top = Figure((width, height)), height
-    for band in bands:
-        x, tall = left, _CELL_HEIGHT * len(band.tests)
-        for block in band.blocks:
-            box = x / width, (top - band.above - tall) / height, block.width / width, tall / height
-            axes = figure.add_axes(box)
-            _cells(axes, block, band.tests)
-            _labels(axes, block, band, names)
-            x += block.width + _GAP
-        top -= band.height
+    width = left + max(map(_width, strips))
+    height = sum(_above(strip) + _CELL_HEIGHT * len(_tests(strip)) + _BELOW for strip in strips)
+    figure = Figure((width, height))
+    y = height
+    for strip in strips:
+        tests = _tests(strip)
+        tall = _CELL_HEIGHT * len(tests)
+        y -= _above(strip) + tall
+        for k, block in enumerate(strip):
+            x = left + _width(strip[:k])
+            axes = figure.add_axes((x / width, y / height, block.width / width, tall / height))
+            _draw_cells(axes, block.panel, tests)
+            _label(axes, block, pad=6 + 72 * _LINE * _most_lines([b.remark for b in strip]))
+            if k == 0:
+                labels = [for_figure(names[test], 40, 1) for test in tests]
+                axes.set_yticks(np.arange(len(labels)) + 0.5, labels, fontsize=8.5)
+        y -= _BELOW
+    return framed(figure, chart, _notes(chart))
+
+
+def _notes(chart: Chart) -> str:
     lines = chart.results.lines
     gaps = [abs(line[f"power_{end}"] - line["power"]) for line in lines for end in ("low", "high")]
     widest = max(filter(math.isfinite, gaps), default=1)
@@ -97,77 +71,83 @@ def draw(chart: Chart) -> Figure:
     )
     if any(line.text("adjusted_power") for line in lines):
         notes += " A test with its own p-value is ranked by its size-adjusted power."
-    if any(map(_is_oracle, chart.curves)):
+    if any(map(wording.knows_the_alternative, lines)):
         notes += " The oracle knows the alternative, so it is not ranked."
-    return framed(figure, chart, notes, overhang=max(5 - width, 0))
+    return notes
 
 
-def _bands(chart: Chart) -> list[_Band]:
-    bands: list[_Band] = []
+def _strips(chart: Chart) -> list[list[_Block]]:
+    """The blocks, in runs that share most of their tests and are at most ten inches wide."""
+    strips: list[list[_Block]] = []
     for panel, name in zip(chart.panels, names_of_panels(chart), strict=True):
-        remark = wording.Divergence("") if chart.bare else wording.divergence_of(panel)
-        block = _Block(panel, name, remark, panel.xs if panel.x else [0.0])
-        if not (bands and bands[-1].takes(block)):
-            bands.append(_Band())
-        bands[-1].blocks.append(block)
-    return bands
+        divergence = wording.Divergence() if chart.bare else wording.divergence_of(panel)
+        width = max(_CELL_WIDTH * len(panel.xs) if panel.x else 0, 1.3)
+        heading, remark = (for_figure(text, int(16.5 * width)) for text in (name, divergence.text))
+        last = strips[-1] if strips else []
+        shared = set(_tests(last)) & set(panel.curves)
+        if 2 * len(shared) <= len(panel.curves) or _width(last) + width > 10:
+            strips.append([])
+        strips[-1].append(_Block(panel, width, heading, remark, divergence.unfair))
+    return strips
 
 
-def _is_oracle(test: Settings) -> bool:
-    return ("statistic", "oracle") in test
+def _tests(strip: Sequence[_Block]) -> list[Settings]:
+    return list(dict.fromkeys(test for block in strip for test in block.panel.curves))
 
 
-def _cells(axes: Axes, block: _Block, tests: Sequence[Settings]) -> None:
-    rows = {
-        (tests.index(test), block.xs.index(x) if block.panel.x else 0): row
-        for test, curve in block.panel.curves.items()
-        for x, row in zip(block.panel.places[test], curve, strict=True)
-        if math.isfinite(row["power"])
+def _width(strip: Sequence[_Block]) -> float:
+    return sum(block.width + _GAP for block in strip)
+
+
+def _above(strip: Sequence[_Block]) -> float:
+    lines = _most_lines([b.heading for b in strip]) + _most_lines([b.remark for b in strip])
+    return 0.2 + _LINE * lines
+
+
+def _most_lines(texts: Sequence[str]) -> int:
+    return max(len(text.splitlines()) for text in texts)
+
+
+def _draw_cells(axes: Axes, panel: Panel, tests: Sequence[Settings]) -> None:
+    lines = {
+        (tests.index(test), panel.xs.index(x) if panel.x else 0): line
+        for test, curve in panel.curves.items()
+        for x, line in zip(panel.places[test], curve, strict=True)
+        if math.isfinite(line["power"])
     }
-    power, to_match = np.full((len(tests), len(block.xs)), np.nan), np.zeros(len(block.xs))
-    for (i, j), row in rows.items():
-        power[i, j] = row["power"]
-        if not _is_oracle(tests[i]):
-            to_match[j] = max(to_match[j], row.fair_power("_low"))
+    power = np.full((len(tests), len(panel.xs) if panel.x else 1), np.nan)
+    to_match = np.zeros(power.shape[1])
+    for (i, j), line in lines.items():
+        power[i, j] = line["power"]
+        if not wording.knows_the_alternative(line):
+            to_match[j] = max(to_match[j], line.fair_power("_low"))
     axes.pcolormesh(power, cmap="Blues", vmin=0, vmax=1.08, edgecolors="white", linewidth=0.8)
-    for (i, j), row in rows.items():
-        is_ranked = not (row.has_no_effect or _is_oracle(tests[i]))
-        best = is_ranked and row.fair_power("_high") >= to_match[j] > 2 * row["level"]
+    axes.set(ylim=(len(tests), 0), frame_on=False, xticks=[], yticks=[])
+    for (i, j), line in lines.items():
+        is_ranked = not (line.has_no_effect or wording.knows_the_alternative(line))
+        is_best = is_ranked and line.fair_power("_high") >= to_match[j] > 2 * line["level"]
         axes.text(
             j + 0.5,
             i + 0.54,
-            f"{100 * row['power']:.0f}",
+            f"{100 * line['power']:.0f}",
             ha="center",
             va="center",
-            color="white" if row["power"] > 0.62 else "black",
-            fontsize=8.5 if best else 7.5,
-            fontweight="bold" if best else "normal",
+            color="white" if line["power"] > 0.62 else "black",
+            fontsize=8.5 if is_best else 7.5,
+            fontweight="bold" if is_best else "normal",
             fontfamily=USUAL_FONT,
             in_layout=False,
         )
 
 
-def _labels(axes: Axes, block: _Block, band: _Band, names: Mapping[Settings, str]) -> None:
-    axes.set(ylim=(len(band.tests), 0), frame_on=False, xticks=[], yticks=[])
+def _label(axes: Axes, block: _Block, pad: float) -> None:
     axes.grid(visible=False)
     axes.tick_params(length=0)
-    if x := block.panel.x:
-        ticks = list(map(for_figure, map(wording.value, block.panel.words)))
-        ticks = ticks or [for_figure(number(value)) for value in block.xs]
-        axes.set_xticks(np.arange(len(ticks)) + 0.5, ticks, fontsize=7.5)
-        axes.set_xlabel(for_figure(wording.symbol(x), 20, 1), fontsize=8, labelpad=1)
-    if block is band.blocks[0]:
-        labels = [for_figure(names[test], 40, 1) for test in band.tests]
-        axes.set_yticks(np.arange(len(labels)) + 0.5, labels, fontsize=8.5)
-    pad = 6 + 72 * _LINE * band.note_lines
-    axes.set_title(block.wrapped(block.heading), y=1, pad=pad, fontsize=8.5)
-    axes.annotate(
-        block.wrapped(block.divergence.text),
-        (0.5, 1),
-        (0, 4),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        ha="center",
-        color=ALERT if block.divergence.unfair else GREY,
-        fontsize=7.5,
-    )
+    panel = block.panel
+    if panel.x:
+        ticks = list(map(wording.value, panel.words)) or list(map(number, panel.xs))
+        axes.set_xticks(np.arange(len(ticks)) + 0.5, list(map(for_figure, ticks)), fontsize=7.5)
+        axes.set_xlabel(for_figure(wording.symbol(panel.x), 20, 1), fontsize=8, labelpad=1)
+    axes.set_title(block.heading, y=1, pad=pad, fontsize=8.5)
+    colour = ALERT if block.unfair else GREY
+    write(axes, block.remark, (0.5, 1), 4, ha="center", color=colour, fontsize=7.5)

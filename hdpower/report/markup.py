@@ -1,26 +1,42 @@
-"""One wording for figures, Markdown and LaTeX.
+"""Text and numbers that figures, Markdown and LaTeX can each show.
 
-Wording is plain text in which only `raised` and `with_maths` mark anything up, with control
-characters that `one_line` takes out of whatever users wrote. Their `$` and `_` can thus never
-become markup unasked.
+Only `raised` and `with_maths` mark text up. They use control characters, which `one_line` takes
+out of whatever users wrote, so that a user's `$` or `_` never becomes markup unasked.
 """
 
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable
-
-from hdpower.report.latex import escaped
 
 _MARKED = re.compile("\x02([^\x02\x03]*)\\^([^\x02\x03]*)\x03|\x04([^\x04\x05]*)\x05")
 
+# Each word is a character, followed by the name of its command in LaTeX.
+_SYMBOLS = (
+    "≈approx ≤leq ≥geq ≠neq ±pm ×times ÷div ∞infty √surd ∝propto ∼sim ∈in →to ←leftarrow "
+    "↔leftrightarrow ⇒Rightarrow ·cdot ⋅cdot ‖Vert ∑sum ∏prod ∫int ∂partial ∇nabla ⊥perp ℓell "
+    "µmu ϵepsilon εvarepsilon ϕphi φvarphi ϑvartheta ςvarsigma λlambda ΛLambda ∆Delta …ldots "
+    "†dagger ‡ddagger •bullet ∩cap ∪cup ⊗otimes ≪ll ≫gg ≡equiv"
+)
+_LETTERS = "ßss øo ØO æae ÆAE œoe ŒOE łl ŁL ıi"
+_IN_LATEX = {
+    **{sign: "\\" + sign for sign in "#$%&_{}"},
+    **{sign: "{" + sign + "}" for sign in "[]*"},  # After \\ they would be read as its options.
+    **{sign: f"${sign}$" for sign in "<>|"},
+    **{word[0]: f"$\\{word[1:]}$" for word in _SYMBOLS.split()},
+    **{word[0]: f"{{\\{word[1:]}}}" for word in _LETTERS.split()},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+    **{"−": "$-$", "–": "--", "—": "---", "°": r"${}^\circ$", "′": "${}'$", "⁄": "/", "\xa0": "~"},
+    **{"“": "``", "”": "''", "‘": "`", "’": "'"},
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),  # Greek that looks Latin
+}
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
+
 
 def one_line(text: str) -> str:
-    r"""A user's text on one line, without control characters.
-
-    >>> one_line("two\nlines ")
-    'two lines'
-    """
+    """A user's text on one line, without control characters."""
     return " ".join(re.sub("[\x00-\x1f\x7f\ud800-\udfff]", " ", text).split())
 
 
@@ -34,18 +50,13 @@ def raised(base: str, exponent: str) -> str:
 
 
 def with_maths(text: str) -> str:
-    r"""The text with each $...$ marked as a formula.
-
-    >>> print(for_latex(with_maths(r"$T_n$ at 5%")))
-    $T_n$ at 5\%
-    """
-    # No line breaks inside a formula.
+    """The text with each $...$ marked as a formula, within which no line breaks."""
     return re.sub(r"\$([^$]+)\$", lambda m: "\x04" + m[1].replace(" ", "\xa0") + "\x05", text)
 
 
-def formulas(wording: str) -> list[str]:
-    """Those that `with_maths` has marked."""
-    return [_formula(match[3]) for match in _MARKED.finditer(wording) if match[3]]
+def formulas(text: str) -> list[str]:
+    """The formulas that `with_maths` has marked in a text."""
+    return [_formula(match[3]) for match in _MARKED.finditer(text) if match[3]]
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -54,12 +65,15 @@ def number(value: float, digits: int = 3) -> str:
     >>> number(0.123456), number(12345.6), for_markdown(number(2.5e9))
     ('0.123', '12,346', '2.5×10^9')
     """
-    if not math.isfinite(value):
-        return "?" if math.isnan(value) else "−∞" if value < 0 else "∞"
-    sign, size = "−" if value < 0 else "", abs(value)
-    if size and not 1e-3 <= size < 1e6:
-        return sign + from_log10(math.log10(size), digits)
-    return sign + (f"{size:,.0f}" if size >= 10**digits - 1 else f"{size:,.{digits}g}")
+    if math.isnan(value):
+        return "?"
+    if value < 0:
+        return "−" + number(-value, digits)
+    if math.isinf(value):
+        return "∞"
+    if value and not 1e-3 <= value < 1e6:
+        return from_log10(math.log10(value), digits)
+    return f"{value:,.0f}" if value >= 10**digits - 1 else f"{value:z,.{digits}g}"
 
 
 def from_log10(log: float, digits: int = 3) -> str:
@@ -75,43 +89,62 @@ def from_log10(log: float, digits: int = 3) -> str:
     return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
 
 
-def for_figure(wording: str, width: int = 200, most_lines: int = 4) -> str:
-    r"""Text for matplotlib, in lines of about `width` characters.
+def joined(separator: str, *parts: str) -> str:
+    """The parts that are not empty, with the separator between them."""
+    return separator.join(filter(None, parts))
 
-    >>> print(for_figure("US$ in a_b", width=6))
-    US\$ in
-    a_b
-    """
-    unbroken = re.sub(r"(?<=\d) (?=permutations|trials)| (?==)|(?<==) ", "\xa0", wording)
+
+def for_figure(text: str, width: int = 200, most_lines: int = 4) -> str:
+    """Text for matplotlib, in lines of about `width` characters."""
+    unbroken = re.sub(r"(?<=\d) (?=permutations|trials)| (?==)|(?<==) ", "\xa0", text)
     width = max([width, *(len(word) for word in unbroken.split(" ") if "\x04" in word)])
     lines = textwrap.wrap(
         unbroken, width, max_lines=most_lines, placeholder=" …", break_on_hyphens=False
     )
-    text = "\n".join(lines).replace("\xa0", " ")
-    return _render(text, lambda part: part.replace("$", r"\$"), _tex_power)
+    wrapped = "\n".join(lines).replace("\xa0", " ")
+    return _render(wrapped, lambda part: part.replace("$", r"\$"), _tex_power)
 
 
-def for_latex(wording: str) -> str:
-    r"""Text for LaTeX.
-
-    >>> print(for_latex("5% of γ_1"))
-    5\% of $\gamma$\_1
-    """
-    text = _render(wording, escaped, _tex_power)
-    return re.sub(r"(?<!\\)\$\$", " ", text)  # Neighbouring formulas become one.
-
-
-def for_markdown(wording: str) -> str:
-    r"""Text for a cell or a paragraph of Markdown.
-
-    >>> print(for_markdown("_a|b"))
-    \_a\|b
-    """
+def for_markdown(text: str) -> str:
+    """Text for a cell or a paragraph of Markdown."""
     return _render(
-        wording,
+        text,
         lambda part: re.sub(r"[\\`*_\[\]<>|$~&#]", r"\\\g<0>", part),
         lambda base, exponent: f"{base}^({exponent})" if "/" in exponent else f"{base}^{exponent}",
     )
+
+
+def for_latex(text: str) -> str:
+    r"""Text that pdflatex compiles without further packages.
+
+    >>> print(for_latex("5% of θ₁, Székely"))
+    5\% of $\theta {}_{1}$, Sz\'{e}kely
+    """
+    rendered = _render(text, _escaped_for_latex, _tex_power)
+    return re.sub(r"(?<!\\)\$\$", " ", rendered)  # Neighbouring formulas become one.
+
+
+def _escaped_for_latex(text: str) -> str:
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", text)))
+
+
+def _latex_character(sign: str) -> str:
+    if sign in _IN_LATEX or sign.isascii():
+        return _IN_LATEX.get(sign, sign)
+    greek = re.fullmatch(r"GREEK \w+ LETTER (\w+)", unicodedata.name(sign, ""))
+    if greek and "Α" <= sign <= "ω":
+        return f"$\\{greek[1].title() if sign.isupper() else greek[1].lower()}$"
+    form = unicodedata.decomposition(sign)
+    simpler = unicodedata.normalize("NFKD", sign)
+    if form.startswith(("<super>", "<sub>")):
+        formula = _escaped_for_latex(simpler).replace("$", "")
+        return f"${{}}{'^' if form.startswith('<super>') else '_'}{{{formula}}}$"
+    if simpler[0].isascii() and len(simpler) == 2 and simpler[1] in _ACCENTS:
+        return f"\\{_ACCENTS[simpler[1]]}{{{_escaped_for_latex(simpler[0])}}}"
+    if form.startswith("<") and sign not in simpler:
+        return _escaped_for_latex(simpler)
+    # XeLaTeX and LuaLaTeX can set it, given a font. pdflatex cannot, and shows its number.
+    return f"{{\\ifdefined\\Umathchar {sign}\\else[U+{ord(sign):04X}]\\fi}}"
 
 
 def _tex_power(base: str, exponent: str) -> str:
@@ -122,11 +155,13 @@ def _formula(source: str) -> str:
     return "$" + source.replace("\xa0", " ") + "$"
 
 
-def _render(wording: str, text: Callable[[str], str], power: Callable[[str, str], str]) -> str:
-    first, *rest = _MARKED.split(wording)
-    pieces = zip(*(rest[k::4] for k in range(4)), strict=True)
-    rendered = text(first) + "".join(
-        (power(base, exponent) if source is None else _formula(source)) + text(after)
-        for base, exponent, source, after in pieces
-    )
-    return rendered.translate(dict.fromkeys(range(2, 6)))  # what is left of marks that a line cut
+def _render(text: str, escape: Callable[[str], str], power: Callable[[str, str], str]) -> str:
+    rendered = ""
+    position = 0
+    for mark in _MARKED.finditer(text):
+        base, exponent, formula = mark.groups()
+        rendered += escape(text[position : mark.start()])
+        rendered += power(base, exponent) if formula is None else _formula(formula)
+        position = mark.end()
+    rendered += escape(text[position:])
+    return re.sub("[\x02-\x05]", "", rendered)  # what is left of marks that a line's end cut

@@ -1,43 +1,46 @@
-"""Points in rows and columns, each of which is named by some of their settings."""
+"""Which settings make the rows and the columns of a printed table, and what they are called."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from hdpower.errors import InputError
 from hdpower.report import wording
-from hdpower.report.entries import Printed
-from hdpower.report.names import names_of
-from hdpower.report.panels import Keys, Settings, TablePoint, columns_named, grouped
-from hdpower.report.typesetting import Printout
+from hdpower.report.markup import joined
+from hdpower.report.names import names_of, names_of_panels
+from hdpower.report.panels import (
+    ALTERNATIVE,
+    Keys,
+    Point,
+    Settings,
+    arrange,
+    by_settings,
+    columns_named,
+    grouped,
+    points_of,
+)
+from hdpower.report.typesetting import Entry, Printout
 from hdpower.results.frame import Results
 
-Axis = Sequence[Sequence[str]]
-"""From the outermost, the groups of columns that name a row or a column. A test is one group."""
-
-
-def axis_of(results: Results, option: str, names: Keys) -> list[list[str]]:
-    """The axis that a user asks for."""
-    words = names.split(",") if isinstance(names, str) else names
-    return [group for word in words if (group := columns_named(results, option, [word]))]
+type Axis = Sequence[Sequence[str]]
+"""From the outermost, the groups of settings that name a row or a column. A test is one group."""
 
 
 @dataclass(frozen=True)
 class Pivot:
-    points: Sequence[TablePoint]
+    """The points of one printed table, in rows and columns."""
+
+    results: Results
+    points: Sequence[Point]
     rows: Axis
     columns: Axis
+    name: str = ""
 
-    def lines(self) -> list[list[TablePoint]]:
-        return self._along(self.rows)
-
-    def in_columns(self) -> list[list[TablePoint]]:
-        return self._along(self.columns)
-
-    def _along(self, axis: Axis) -> list[list[TablePoint]]:
-        """Numbers rise, and anything else is in the order of the config."""
+    def along(self, axis: Axis) -> list[list[Point]]:
+        """The points of each row or column. Numbers rise, and the rest keep the config's order."""
         ranks = [self._ranks(group) for group in axis]
 
-        def place(point: TablePoint) -> tuple[float, ...]:
+        def place(point: Point) -> tuple[float, ...]:
             return tuple(rank[point.of(group)] for rank, group in zip(ranks, axis, strict=True))
 
         return [own for _, own in sorted(grouped(self.points, place).items())]
@@ -50,53 +53,99 @@ class Pivot:
         raw = grouped(values, lambda own: tuple(pair for pair in own if pair[0] != "adjusted"))
         return {own: k for k, own in enumerate(own for run in raw.values() for own in run)}
 
-    def printout(self, results: Results, said: Mapping[int, Printed], quantity: str) -> Printout:
-        """`said` has each line's entry, by its id."""
-        lines, columns = self.lines(), self.in_columns()
-        column_of = {id(point): k for k, column in enumerate(columns) for point in column}
+    def printout(self, entries: Mapping[Point, Entry], quantity: str) -> Printout:
+        """The table, as yet without its heading and caption."""
+        columns = self.along(self.columns)
+        column_of = {point: k for k, column in enumerate(columns) for point in column}
         body = []
-        for keys, line in zip(self._names(results, self.rows, lines, False), lines, strict=True):
-            own = {column_of[id(point)]: said[id(point.line)] for point in line}
+        for names, row in zip(self._names(self.rows), self.along(self.rows), strict=True):
+            filled = {column_of[point]: entries[point] for point in row}
             body.append(
-                [*map(Printed, keys), *(own.get(k, Printed("")) for k in range(len(columns)))]
+                [*map(Entry, names), *(filled.get(k, Entry()) for k in range(len(columns)))]
             )
-        tops = [names or (quantity,) for names in self._names(results, self.columns, columns, True)]
-        corner = [(self._title(results, group),) for group in self.rows]
-        return Printout("", [*corner, *tops], body, len(self.rows), "")
+        corner = [(self._title(group),) for group in self.rows]
+        tops = [names or (quantity,) for names in self._names(self.columns)]
+        return Printout([*corner, *tops], body, len(self.rows))
 
-    def _title(self, results: Results, group: Sequence[str]) -> str:
+    def _title(self, group: Sequence[str]) -> str:
         if len(group) > 1:
             return "alternative" if "family" in group else "test"
-        families = {wording.divergence_name(point.line.text("family")) for point in self.points}
-        return (
-            " or ".join(sorted(families)) if group[0] == "divergence" else wording.symbol(group[0])
-        )
+        if group[0] == "divergence":
+            families = (point.line.text("family") for point in self.points)
+            return " or ".join(sorted(set(map(wording.divergence_name, families))))
+        return wording.symbol(group[0])
 
-    def _names(
-        self, results: Results, axis: Axis, runs: Sequence[Sequence[TablePoint]], whole: bool
-    ) -> list[tuple[str, ...]]:
-        """With `whole`, a value comes with its setting's name. Runs without an effect say so."""
-        parts = [self._parts(results, group, whole) for group in axis]
+    def _names(self, axis: Axis) -> list[tuple[str, ...]]:
+        """The parts of the name of each row or column."""
+        names = [self._names_in(group, with_key=axis is self.columns) for group in axis]
         return [
-            tuple(part[run[0].of(g)] for part, g in zip(parts, axis, strict=True)) for run in runs
+            tuple(own[first.of(group)] for own, group in zip(names, axis, strict=True))
+            for first, *_ in self.along(axis)
         ]
 
-    def _parts(self, results: Results, group: Sequence[str], whole: bool) -> dict[Settings, str]:
-        points = grouped(self.points, lambda point: point.of(group))
+    def _names_in(self, group: Sequence[str], with_key: bool) -> dict[Settings, str]:
+        """A name for each value of a group of settings. One without an effect is marked a size."""
+        points = by_settings(self.points, group)
         if len(group) > 1:
-            names = names_of(results, list(points))
-            names = [
-                name or dict(own).get("family", "") for name, own in zip(names, points, strict=True)
-            ]
+            found = zip(points, names_of(self.results, list(points)), strict=True)
+            names = {own: name or dict(own).get("family", "") for own, name in found}
         else:
             family = self.points[0].line.text("family")
-            texts = [dict(own).get(group[0], "") for own in points]
-            names = [
-                text and (wording.setting(group[0], text, family) if whole else wording.value(text))
-                for text in texts
-            ]
-        sizes = [all(point.line.has_no_effect for point in own) for own in points.values()]
-        marks = [
-            " (size)" * (size and not all(sizes) and results.kind == "power") for size in sizes
-        ]
-        return {own: name + mark for own, name, mark in zip(points, names, marks, strict=True)}
+            names = dict.fromkeys(points, "")
+            for own in filter(None, points):
+                ((key, text),) = own
+                names[own] = wording.setting(key, text, family) if with_key else wording.value(text)
+        sizes = [own for own in points if all(point.line.has_no_effect for point in points[own])]
+        if self.results.kind == "power" and len(sizes) < len(points):
+            names |= {own: f"{names[own]} (size)" for own in sizes}
+        return names
+
+
+def pivots_of_panels(results: Results) -> list[Pivot]:
+    """A table for each panel of the figure."""
+    chart = arrange(results)
+    pivots = []
+    for panel, name in zip(chart.panels, names_of_panels(chart), strict=True):
+        tests = [[key for key in results.of_test if key != panel.x]]
+        along = [[panel.x]] if panel.x else []
+        axes: tuple[Axis, Axis] = along, tests
+        if results.kind == "statistic":
+            axes = [*tests, *(along or [["d"]])], []
+        elif chart.is_heatmap or not along:
+            axes = tests, along
+        heading = joined("; ", name, wording.divergence_of(panel).text)
+        pivots.append(Pivot(results, panel.points, *axes, heading))
+    return pivots
+
+
+def pivot_as_asked(results: Results, row_keys: Keys | None, column_keys: Keys | None) -> Pivot:
+    """One table. What varies and has no place joins the rows: first, or after its alternative."""
+    points = points_of(results)
+    rows = [] if row_keys is None else columns_named(results, "rows", row_keys)
+    columns = [] if column_keys is None else columns_named(results, "columns", column_keys)
+    in_rows, in_columns = ({key for group in axis for key in group} for axis in (rows, columns))
+    if both := in_rows & in_columns:
+        raise InputError(f"{min(both)} cannot be in both the rows and the columns.")
+    placed = in_rows | in_columns
+    rest = _varying(results, points, placed)
+    test = [key for key in results.of_test if key not in placed]
+    if "statistic" in test or len(by_settings(points, test)) > 1:
+        (columns if column_keys is None else rows).append(test)
+    elif column_keys is None and rest:
+        columns.append(rest.pop())
+    at = next((k + 1 for k, group in enumerate(rows) if "family" in group), 0)
+    return Pivot(results, points, [*rows[:at], *rest, *rows[at:]], columns)
+
+
+def _varying(results: Results, points: Sequence[Point], placed: set[str]) -> list[list[str]]:
+    """The settings of cells that vary and are not `placed`."""
+    alternatives = list(by_settings(points, ALTERNATIVE).values())
+    alternative = [key for key in ALTERNATIVE if key not in placed]
+    groups = [alternative] if alternative and len(alternatives) > 1 else []
+    of_family = (*results.parameters, "divergence")
+    for key in dict.fromkeys((*of_family, *results.settings)):
+        scopes = alternatives if key in of_family else [points]
+        varies = any(len({p.given.get(key) for p in own} - {None}) > 1 for own in scopes)
+        if varies and key not in (*placed, *results.of_test, *ALTERNATIVE):
+            groups.append([key])
+    return groups

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,32 +9,32 @@ from matplotlib.figure import Figure
 from hdpower.report.fits import GROWTH_AXES, growth, status
 from hdpower.report.markup import number, raised
 from hdpower.report.panels import Chart
-from hdpower.report.sheet import Trace, error_bars, label_log_axis, open_sheet, remark
+from hdpower.report.sheet import Curve, Look, error_bars, label_log_axis, open_sheet, remark
 from hdpower.report.styles import GREY
 from hdpower.report.wording import intervals, symbol
 from hdpower.results.frame import Line
 
-_MARK: dict[str, Any] = {"linestyle": "", "markersize": 6, "markeredgewidth": 1.2}
-_UNREACHABLE: dict[str, Any] = _MARK | {"marker": "x"}
-_EXCEEDED: dict[str, Any] = _MARK | {"marker": "1", "markersize": 9}
-_UNBOUNDED: dict[str, Any] = _MARK | {"marker": "^"}
-_FIT: dict[str, Any] = {"linewidth": 5, "alpha": 0.2, "solid_capstyle": "round"}
+_MARK: Look = {"linestyle": "", "markersize": 6, "markeredgewidth": 1.2}
+_UNREACHABLE: Look = _MARK | {"marker": "x"}
+_EXCEEDED: Look = _MARK | {"marker": "1", "markersize": 9}
+_UNBOUNDED: Look = _MARK | {"marker": "^"}
+_FIT: Look = {"linewidth": 5, "alpha": 0.2, "solid_capstyle": "round"}
 
 
 def draw(chart: Chart) -> Figure:
     """Answers with their intervals, and the power of x that fits the larger ones."""
     fitted = [p for p in chart.panels if p.x in GROWTH_AXES and not p.words and not chart.bare]
-    laws = [[growth(rows, p.x) for rows in p.curves.values()] for p in fitted]
+    laws = [[growth(lines, p.x) for lines in p.curves.values()] for p in fitted]
     sheet = open_sheet(chart, remarks=max((sum(map(bool, own)) for own in laws), default=0))
     keys = {}
     for axes, panel, curves in sheet.panels():
         _y_axis(axes, panel.lines, log=bool(panel.x))
         for k, curve in enumerate(curves):
-            _curve(axes, curve, height=0.97 - 0.04 * k * bool(panel.x))
-        if panel in fitted and (fits := _fits(axes, panel.x, curves)):
+            _draw_answers(axes, curve, height=0.97 - 0.04 * k if panel.x else 0.97)
+        if panel in fitted and (fits := _draw_fits(axes, panel.x, curves)):
             keys["fitted power law"] = _FIT | {"color": GREY}
             remark(axes, fits)
-    found = {status(row) for row in chart.results.lines}
+    found = {status(line) for line in chart.results.lines}
     if "unreachable" in found:
         keys["target not reached"] = _UNREACHABLE | {"color": GREY}
     if "exceeded" in found:
@@ -45,15 +44,15 @@ def draw(chart: Chart) -> Figure:
     return sheet.finish(keys, f"Bars are {intervals(chart.results, chart.results.lines)}.")
 
 
-def _y_axis(axes: Axes, rows: Sequence[Line], log: bool) -> None:
-    ends = [row[f"estimate{end}"] for row in rows for end in ("", "_low", "_high")]
+def _y_axis(axes: Axes, lines: Sequence[Line], log: bool) -> None:
+    ends = [line[f"estimate{end}"] for line in lines for end in ("", "_low", "_high")]
     values = [value for value in ends if math.isfinite(value)]
     if not values:
         axes.set_yticks([])
     elif (low := min(values)) > 0 and (log or max(values) > 10 * low):
         high = max(values)
         margin = max((high / low) ** 0.06, 1.1)
-        marked = any(status(row) == "unreachable" for row in rows)
+        marked = any(status(line) == "unreachable" for line in lines)
         axes.set(yscale="log", ylim=(low / margin, high * margin ** (3 if marked else 1)))
         label_log_axis(axes.yaxis, low, high)
     elif low > 0:  # An axis from 0 keeps a small difference between tests small.
@@ -63,9 +62,10 @@ def _y_axis(axes: Axes, rows: Sequence[Line], log: bool) -> None:
         axes.set_ylim(low - margin, max(values) + margin)
 
 
-def _curve(axes: Axes, curve: Trace, height: float) -> None:
-    """`height` is where, as a share of the panel, its unreachable points are marked."""
-    statuses, colour = list(map(status, curve.lines)), curve.style.colour
+def _draw_answers(axes: Axes, curve: Curve, height: float) -> None:
+    """One test's answers. Unreachable ones are marked at `height`, as a share of the panel."""
+    statuses = list(map(status, curve.lines))
+    colour = curve.style.colour
 
     def where(wanted: str, values: list[float]) -> list[float]:
         return [v if s == wanted else math.nan for v, s in zip(values, statuses, strict=True)]
@@ -83,7 +83,7 @@ def _curve(axes: Axes, curve: Trace, height: float) -> None:
     axes.plot(curve.xs, marks, color=colour, transform=axes.get_xaxis_transform(), **_UNREACHABLE)
 
 
-def _fits(axes: Axes, x: str, curves: list[Trace]) -> list[tuple[str, str]]:
+def _draw_fits(axes: Axes, x: str, curves: list[Curve]) -> list[tuple[str, str]]:
     """Draw each curve's power law, and return them in words."""
     lines = []
     for curve in curves:

@@ -2,33 +2,49 @@
 
 import itertools
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hdpower.report.entries import Printed
-from hdpower.report.markup import for_latex, for_markdown
+from hdpower.report.markup import for_latex, for_markdown, joined
 
-_PAGE_WIDTH, _PAGE_LINES = 76, 36  # what LaTeX fits on a page in small type, in characters
+# What LaTeX fits on a page in small type, in characters.
+_PAGE_WIDTH = 76
+_PAGE_LINES = 36
 _PADDING = 2.6
 
 
 @dataclass(frozen=True)
-class Printout:
-    """The first `keys` columns say what a line is. A header's parts run from the outermost."""
+class Entry:
+    """One cell of a printed table."""
 
-    heading: str
+    text: str = ""
+    interval: str = ""
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Printout:
+    """A table whose first `keys` columns name its rows. A header's parts run from the outermost."""
+
     headers: Sequence[tuple[str, ...]]
-    body: Sequence[Sequence[Printed]]
+    body: Sequence[Sequence[Entry]]
     keys: int
-    caption: str
+    heading: str = ""
+    caption: str = ""
+
+    def with_columns(self, columns: Sequence[int]) -> Printout:
+        """The table with only its keys and these columns."""
+        kept = [*range(self.keys), *columns]
+        body = [[row[k] for k in kept] for row in self.body]
+        return replace(self, headers=[self.headers[k] for k in kept], body=body)
 
 
 def markdown(printout: Printout) -> str:
-    def cell(entry: Printed) -> str:
+    def cell(entry: Entry) -> str:
         text = f"**{for_markdown(entry.text)}**" if entry.bold else for_markdown(entry.text)
         return f"{text} {for_markdown(entry.interval)}".strip()
 
-    header = [for_markdown(", ".join(filter(None, parts))) for parts in printout.headers]
+    header = [for_markdown(joined(", ", *parts)) for parts in printout.headers]
     header, *body = _aligned([header, *(list(map(cell, n)) for n in printout.body)], printout.keys)
     rule = [
         ":".ljust(len(text), "-") if k < printout.keys else ":".rjust(len(text), "-")
@@ -49,26 +65,26 @@ def _aligned(cells: Sequence[Sequence[str]], keys: int) -> list[list[str]]:
 
 
 def latex(printout: Printout) -> str:
-    """A wide table is made narrower, with intervals under their values, before it is split."""
+    """Floats that fit a page. A wide table gets its intervals under their values, or is split."""
     tight = sum(_widths(printout, tight=False)) > _PAGE_WIDTH
-    choices = printout, _naming_once(printout)
-    printout = min(choices, key=lambda choice: len(_fitting_the_width(choice, tight)))
-    height = 1 + (tight and any(entry.interval for line in printout.body for entry in line))
-    most = _PAGE_LINES // height
+    splits = [_fitting_the_width(choice, tight) for choice in (printout, _naming_once(printout))]
+    has_two_lines = tight and any(entry.interval for row in printout.body for entry in row)
+    most_rows = _PAGE_LINES // 2 if has_two_lines else _PAGE_LINES
     parts = [
-        replace(part, body=part.body[first : first + most])
-        for part in _fitting_the_width(printout, tight)
-        for first in range(0, len(part.body), most)
+        replace(part, body=rows)
+        for part in min(splits, key=len)
+        for rows in itertools.batched(part.body, most_rows, strict=False)
     ]
-    together, floats = max(most // (len(parts[0].body) + 2), 1), []
-    for first in range(0, len(parts), together):
-        caption = f"{printout.heading}{' (continued)' * bool(first)}. {printout.caption}"
-        own = parts[first : first + together]
-        body = "".join(f"\\par\\medskip\n{_tabular(part, tight)}\n" for part in own)
+    parts_a_page = max(most_rows // (len(parts[0].body) + 2), 1)
+    spacing = "\\setlength{\\tabcolsep}{4pt}\n" if tight else ""
+    floats: list[str] = []
+    for page in itertools.batched(parts, parts_a_page, strict=False):
+        heading = f"{printout.heading} (continued)" if floats else printout.heading
+        caption = for_latex(f"{heading}. {printout.caption}")
+        body = "".join(f"\\par\\medskip\n{_tabular(part, tight)}\n" for part in page)
         floats.append(
             "\\begin{table}[htbp] % needs \\usepackage{booktabs}\n\\centering\\small\n"
-            + "\\setlength{\\tabcolsep}{4pt}\n" * tight
-            + f"\\caption{{{for_latex(caption)}}}\n{body}\\end{{table}}\n"
+            f"{spacing}\\caption{{{caption}}}\n{body}\\end{{table}}\n"
         )
     return "\n".join(floats)
 
@@ -90,7 +106,7 @@ def _header_lines(text: str, tight: bool) -> list[str]:
 
 
 def _widths(printout: Printout, tight: bool) -> list[float]:
-    def width(entry: Printed) -> float:
+    def width(entry: Entry) -> float:
         if tight:
             return max(len(entry.text), 0.75 * len(entry.interval))
         return len(entry.text) + 0.9 * len(entry.interval)
@@ -103,21 +119,15 @@ def _widths(printout: Printout, tight: bool) -> list[float]:
 
 
 def _fitting_the_width(printout: Printout, tight: bool) -> list[Printout]:
-    """Parts that each repeat the keys."""
-    widths, keys = _widths(printout, tight), list(range(printout.keys))
-    parts = [keys.copy()]
+    """The table in parts that each fit the page, and repeat the keys."""
+    widths = _widths(printout, tight)
+    room = _PAGE_WIDTH - sum(widths[: printout.keys])
+    parts: list[list[int]] = []
     for column in range(printout.keys, len(widths)):
-        if sum(widths[k] for k in (*parts[-1], column)) > _PAGE_WIDTH and parts[-1] != keys:
-            parts.append(keys.copy())
+        if not parts or sum(widths[k] for k in (*parts[-1], column)) > room:
+            parts.append([])
         parts[-1].append(column)
-    return [
-        replace(
-            printout,
-            headers=[printout.headers[k] for k in part],
-            body=[[line[k] for k in part] for line in printout.body],
-        )
-        for part in parts
-    ]
+    return [printout.with_columns(part) for part in parts]
 
 
 def _tabular(part: Printout, tight: bool) -> str:
@@ -140,23 +150,24 @@ def _tabular(part: Printout, tight: bool) -> str:
     return "\n".join([*opening, top, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
-def _in_bold(entry: Printed) -> str:
+def _in_bold(entry: Entry) -> str:
     return f"\\textbf{{{for_latex(entry.text)}}}"
 
 
 def _spanning_headers(headers: Sequence[tuple[str, ...]]) -> list[str]:
     """A line for each outer part of the headers, which spans the columns that share it."""
-    depth, lines = max(map(len, headers)), []
+    depth = max(map(len, headers))
+    lines = []
     padded = [("",) * (depth - len(parts)) + parts for parts in headers]
     for level in range(1, depth):
-        cells, rules, start = [], "", 1
+        cells = []
+        rules = ""
+        start = 1
         for outer, run in itertools.groupby(parts[:level] for parts in padded):
             count = len(list(run))
             cells.append(f"\\multicolumn{{{count}}}{{c}}{{{for_latex(outer[-1])}}}")
-            rules += f"\\cmidrule(lr){{{start}-{start + count - 1}}}" * bool(outer[-1])
+            if outer[-1]:
+                rules += f"\\cmidrule(lr){{{start}-{start + count - 1}}}"
             start += count
         lines.append(f"{' & '.join(cells)} \\\\ {rules}")
     return lines
-
-
-FORMATS: dict[str, Callable[[Printout], str]] = {"markdown": markdown, "latex": latex}

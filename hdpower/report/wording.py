@@ -1,107 +1,75 @@
 """Settings, divergences and quantities in words."""
 
 import contextlib
+import dataclasses
+import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from hdpower.core.monomials import Monomial
+from hdpower.core.expressions import Expression, Product
+from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.families import FAMILIES
 from hdpower.families.family import DIVERGENCE_KEYS
 from hdpower.report.fits import status
-from hdpower.report.markup import number, raised
+from hdpower.report.markup import joined, number, one_line, raised, with_maths
 from hdpower.report.panels import Panel
-from hdpower.results.frame import Line, Results
+from hdpower.results.frame import LABELS, Line, Results
+from hdpower.statistics import TESTS
 
-# How the literature writes them. Any other name is shown as it is.
-_NAMES = {
-    "mmd": "MMD",
-    "hsic": "HSIC",
-    "dcov": "dCov",
-    "dcor": "dCor",
-    "mmd_agg": "MMDAgg",
-    "hsic_agg": "HSICAgg",
-    "mmd_fuse": "MMD-FUSE",
-    "mmd_linear": "linear-time MMD",
-    "permanova": "PERMANOVA",
-    "knn": "k-NN",
-    "edge_count": "edge count",
-    "generalized_edge_count": "generalized edge count",
-    "cross_mmd": "cross-MMD",
-    "chen_qin": "Chen–Qin",
-    "dcor_t": "dCor t test",
-    "braycurtis": "Bray–Curtis",
-    "jaccard": "Jaccard",
-    "hellinger": "Hellinger",
-    "gaussian": "Gaussian",
-    "laplace": "Laplace",
-    "euclidean": "Euclidean",
-    "manhattan": "Manhattan",
-}
 _PHRASES = {
     "kernel": "{} kernel",
     "metric": "{} metric",
+    "calibration": "{} calibration",
     "estimator": "{}",
-    "statistic": "{}",
     "level": "level {}",
     "adjusted": "{}",
     "permutations": "{} permutations",
 }
+_SURNAMES = "Aitchison Euclidean Gaussian Gower Hellinger Jaccard Laplace Manhattan"
+_SPELLINGS = {name.lower(): name for name in _SURNAMES.split()}
+_SPELLINGS |= {"braycurtis": "Bray–Curtis", "chi2": "χ²", "two_stage": "two-stage"}
 _SYMBOLS = {"sigma": "σ", "kl": "KL", "mi": "MI"}
-_RULE = re.compile(r"(?:(?P<factor>[^*]+)\*)?(?:d\^(?P<power>.+)|(?P<median>median(?:_l[12])?))")
+_MEDIANS = {"median": "median", "median_l1": "L1 median", "median_l2": "L2 median"}
 
 
-@dataclass(frozen=True)
-class WrittenRule:
-    """A bandwidth of factor × d^power or factor × a median. A number has neither."""
+def reworded(results: Results, math: bool, change: Callable[[str], str] = str) -> Results:
+    """The table with each text on one line, and changed. With `math`, $...$ can be a formula."""
 
-    factor: float
-    power: float | None = None
-    median: str = ""
+    def worded(key: str, cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        text = change(one_line(cell))
+        return with_maths(text) if math and key in ("title", *LABELS) else text
 
-    @classmethod
-    def parse(cls, text: str) -> WrittenRule | None:
-        """The rule in a table's cell, if it is one. A plug-in's `bandwidth` may be anything.
-
-        >>> WrittenRule.parse("2*d^0.5"), WrittenRule.parse("auto")
-        (WrittenRule(factor=2.0, power=0.5, median=''), None)
-        """
-        match = _RULE.fullmatch(text)
-        try:
-            if not match:
-                return cls(float(text))
-            power = float(Fraction(match["power"])) if match["power"] else None
-            return cls(float(match["factor"] or 1), power, match["median"] or "")
-        except ValueError, ArithmeticError:
-            return None
-
-    def __str__(self) -> str:
-        if self.power is not None:
-            return _typeset(Monomial(self.factor, (("d", self.power),)))
-        if not self.median:
-            return number(self.factor, 6)
-        base = re.sub(r"median_l(\d)", r"L\1 median", self.median)
-        return base if self.factor == 1 else f"{number(self.factor, 6)} × {base}"
+    lines = tuple(
+        dataclasses.replace(line, cells={k: worded(k, cell) for k, cell in line.cells.items()})
+        for line in results.lines
+    )
+    return dataclasses.replace(results, lines=lines, title=str(worded("title", results.title)))
 
 
-@dataclass(frozen=True)
-class Divergence:
-    """A panel's divergence in words. It is `unfair` if it changes with d."""
+@functools.cache
+def _built_in(statistic: str) -> Test | None:
+    """The built-in test of this name, for what it declares about itself."""
+    return TESTS[statistic].build() if statistic in TESTS else None
 
-    text: str
-    varies: bool = False
-    unfair: bool = False
+
+def knows_the_alternative(line: Line) -> bool:
+    """Whether a line's test reads the true likelihood ratio, so that ranking it would be unfair."""
+    test = _built_in(line.text("statistic"))
+    return bool(test and test.needs().log_ratios)
+
+
+def is_pilot(line: Line) -> bool:
+    return line.text("family") == "pilot"
 
 
 def symbol(key: str) -> str:
-    """A setting's name, as a reader knows it.
-
-    >>> symbol("sigma"), symbol("shift")
-    ('σ', 'shift')
-    """
+    """A setting's name, as a reader knows it."""
     return _SYMBOLS.get(key, key)
 
 
@@ -117,12 +85,15 @@ def setting(key: str, text: str, family: str = "") -> str:
     ('Laplace kernel', 'γ = 2 × median', 'shift = 1')
     """
     key = option_of(key)
-    if key == "bandwidth" and WrittenRule.parse(text):
+    if key == "statistic":
+        test = _built_in(text)
+        return test.title if test and test.title else text
+    if key == "bandwidth" and (product_of(text) or _rule(text)):  # A plug-in's may be anything.
         return f"γ = {value(text)}"
     if key == "standardise" and text in ("True", "False"):
         return "standardised" if text == "True" else "not standardised"
     if key in _PHRASES:
-        return _PHRASES[key].format(_NAMES.get(text, text))
+        return _PHRASES[key].format(_SPELLINGS.get(text, text))
     return f"{divergence_name(family) if key == 'divergence' else symbol(key)} = {value(text)}"
 
 
@@ -132,32 +103,48 @@ def value(text: str) -> str:
     >>> value("1000.0"), value("2*n"), value("all")
     ('1,000', '2 n', 'all')
     """
-    if (rule := WrittenRule.parse(text)) and math.isfinite(rule.factor):
-        return str(rule)
+    product = product_of(text)
+    return typeset(*product) if product else text
+
+
+def _rule(text: str) -> Expression | None:
+    """The rule in a table's cell, if it holds one in the spelling that tables use."""
     with contextlib.suppress(InputError):
-        if (product := Monomial.read(text, ["d", "n"])) and str(product) == text:
-            return _typeset(product)
-    return text
+        rule = Expression.read(text, ["d", "n", "m", *_MEDIANS])
+        if rule and rule.names and text in (rule.text, f"{rule.text}^1"):
+            return rule
+    return None
 
 
-def _typeset(product: Monomial) -> str:
-    terms = [number(product.factor, 6)] * (product.factor != 1)
-    for name, power in product.powers:
+@functools.lru_cache(maxsize=1024)
+def product_of(text: str) -> Product | None:
+    """The factor and powers in a cell that holds a number or a product, such as 2*d^0.5."""
+    try:
+        return (float(text), {}) if math.isfinite(float(text)) else None
+    except ValueError:
+        rule = _rule(text)
+        return rule.product if rule else None
+
+
+def typeset(factor: float, powers: Mapping[str, float]) -> str:
+    """A product as a reader would write it."""
+    terms = [] if factor == 1 and powers else [number(factor, 6)]
+    median = ""
+    for name, power in powers.items():
         ratio = Fraction(power).limit_denominator(8)
         exponent = str(ratio) if math.isclose(ratio, power) else f"{power:g}"
-        terms.append(name if power == 1 else raised(name, exponent))
-    return " ".join(terms)
+        if name in _MEDIANS and power == 1:
+            median = _MEDIANS[name]
+        else:
+            terms.append(name if power == 1 else raised(name, exponent))
+    return joined(" × ", " ".join(terms), median)
 
 
-def spelt_out(options: Mapping[str, str]) -> dict[str, str]:
-    """A test's options, with the metric of its median named where that is not Euclidean.
-
-    >>> spelt_out({"kernel": "laplace", "bandwidth": "median"})["bandwidth"]
-    'median_l1'
-    """
-    rule = options.get("bandwidth", "")
-    is_l1 = "laplace" in (options.get("kernel"), options.get("metric")) and rule.endswith("median")
-    return {**options, "bandwidth": f"{rule}_l1"} if is_l1 else dict(options)
+def with_median_named(options: Mapping[str, str]) -> dict[str, str]:
+    """A test's options, with `median_l1` for the median that the Laplace kernel takes."""
+    if "bandwidth" in options and (options.get("metric") or options.get("kernel")) == "laplace":
+        return {**options, "bandwidth": re.sub(r"\bmedian\b", "median_l1", options["bandwidth"])}
+    return dict(options)
 
 
 def divergence_name(family: str) -> str:
@@ -166,42 +153,53 @@ def divergence_name(family: str) -> str:
     return symbol(DIVERGENCE_KEYS[FAMILIES[family].problems[0]]) if known else "divergence"
 
 
-def divergence(lines: Sequence[Line], x: str) -> Divergence:
-    """What the divergence of some lines is, and whether it stays so along the setting `x`."""
-    values = [line["divergence"] for line in lines if math.isfinite(line["divergence"])]
-    names = {divergence_name(line.text("family")) for line in lines}
-    if lines[0].text("solved_for") not in ("", "n") or x == "divergence" or len(names) > 1:
-        return Divergence("")
-    if len(values) < len(lines):
-        return Divergence("divergence unknown" * (x == "d"))
-    name, low, high = names.pop(), min(values), max(values)
-    if high == 0:
-        return Divergence(f"no effect: {name} = 0")
-    if math.isclose(low, high, rel_tol=1e-6):
-        return Divergence(f"{name} = {number(low)}" + " at every d" * (x == "d"))
-    return Divergence(f"{name} from {number(low)} to {number(high)}", varies=True)
+@dataclass(frozen=True)
+class Divergence:
+    """A panel's divergence in words. It is `unfair` if it changes with d."""
+
+    text: str = ""
+    unfair: bool = False
 
 
 def divergence_of(panel: Panel) -> Divergence:
-    """A panel is unfair if the divergence changes along a curve against d."""
-    found = divergence(panel.lines, panel.x)
-    varies = any(divergence(curve, "d").varies for curve in panel.curves.values())
-    if panel.x == "d" and found.varies and varies:
-        text = "unfair: " + found.text.replace(" from", " changes with d, from")
-        return Divergence(text, varies=True, unfair=True)
-    return found
+    """What a panel's divergence is, and whether it stays so along its curves."""
+    lines = panel.lines
+    name, *others = {divergence_name(line.text("family")) for line in lines}
+    if lines[0].text("solved_for") not in ("", "n") or panel.x == "divergence" or others:
+        return Divergence()
+    values = [line["divergence"] for line in lines]
+    if not all(map(math.isfinite, values)):
+        return Divergence("divergence unknown" if panel.x == "d" else "")
+    if max(values) == 0:
+        return Divergence(f"no effect: {name} = 0")
+    if _is_constant(lines):
+        where = " at every d" if panel.x == "d" else ""
+        return Divergence(f"{name} = {number(min(values))}{where}")
+    span = f"from {number(min(values))} to {number(max(values))}"
+    if panel.x == "d" and not all(map(_is_constant, panel.curves.values())):
+        return Divergence(f"unfair: {name} changes with d, {span}", unfair=True)
+    return Divergence(f"{name} {span}")
+
+
+def _is_constant(lines: Sequence[Line]) -> bool:
+    values = [line["divergence"] for line in lines]
+    return math.isclose(min(values), max(values), rel_tol=1e-6)
 
 
 def quantity(kind: str, lines: Sequence[Line]) -> str:
-    """What the numbers of some lines are."""
+    """The name of what some lines measure."""
     if kind == "solve":
-        return f"{symbol(lines[0].text('solved_for'))} for power {lines[0]['target_power']:g}"
+        key = symbol(lines[0].text("solved_for"))
+        if all(line.text("status") == "best" for line in lines):
+            return f"{key} of the most power"
+        return f"{key} for power {lines[0]['target_power']:g}"
     if kind == "power":
         return "size" if all(line.has_no_effect for line in lines) else "power"
     name, *others = {line.text("statistic") for line in lines}
     if others:
         return "statistic"
-    return setting("statistic", name) + "²" * (name in ("mmd", "mmd_linear", "dcov", "dcor"))
+    test = _built_in(name)
+    return setting("statistic", name) + ("²" if test and test.is_square else "")
 
 
 def answer(line: Line, digits: int = 3) -> tuple[str, str]:
@@ -214,21 +212,21 @@ def answer(line: Line, digits: int = 3) -> tuple[str, str]:
     if status(line) == "exceeded":
         return f"≤ {estimate}", ""
     if status(line) == "reached":
-        return estimate, f"({low} to {high})" * ("?" not in (low, high))
+        return estimate, "" if "?" in (low, high) else f"({low} to {high})"
     if math.isfinite(line["estimate_low"]):
         return "not reached", f"(at least {low})"
     best = line["best_power"]
-    return "not reached", f"(power {number(best, 2)})" * math.isfinite(best)
+    return "not reached", f"(power {number(best, 2)})" if math.isfinite(best) else ""
 
 
 def methods(results: Results) -> list[str]:
-    """The paragraphs for a methods section that came with its findings."""
+    """The paragraphs for a methods section that came with a table."""
     return list(dict.fromkeys(n.notes["methods"] for n in results.lines if "methods" in n.notes))
 
 
 def intervals(results: Results, lines: Sequence[Line]) -> str:
     """What the intervals of these lines cover."""
-    if not any(line.text("family") == "pilot" for line in lines):
+    if not any(map(is_pilot, lines)):
         return "95% intervals"
     which = "include" if results.covers_pilot else "leave out"
     return f"95% intervals, which {which} the pilot's own error"

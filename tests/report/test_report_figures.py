@@ -1,6 +1,7 @@
 """What the figures show, and the files that they go to."""
 
 import math
+import os
 import subprocess
 import sys
 
@@ -147,7 +148,7 @@ def test_users_text_is_not_read_as_mathematics(arranged, kind, figure):
     assert texts(drawn).count(AWKWARD.replace("$", r"\$")) == 3
 
 
-def test_the_files_depend_on_the_table_alone(written):
+def test_the_files_depend_on_the_table_alone_and_not_on_jupyters_backend(written):
     table = written()
     with matplotlib.rc_context({"font.family": "serif", "text.usetex": True}):
         files = plot(table.parent)
@@ -157,7 +158,8 @@ def test_the_files_depend_on_the_table_alone(written):
     assert pdf.startswith(b"%PDF")
     assert b"Date" not in pdf
     assert b"Type3" not in pdf
-    subprocess.run([sys.executable, "-m", "hdpower", "plot", table], check=True)
+    jupyter = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    subprocess.run([sys.executable, "-m", "hdpower", "plot", table], check=True, env=jupyter)
     assert [file.read_bytes() for file in files] == [png, pdf]
 
 
@@ -185,7 +187,7 @@ def test_a_file_that_cannot_be_written_is_named(written):
     table.with_suffix(".png").mkdir()
     with pytest.raises(RunError, match=r"cannot write .*power\.png"):
         plot(table)
-    assert not list(table.parent.glob(".*"))
+    assert [path.name for path in table.parent.glob(".*")] == [".store"]
 
 
 def test_sizes_have_a_scale_of_their_own(arranged):
@@ -199,10 +201,39 @@ def test_sizes_have_a_scale_of_their_own(arranged):
     assert size.get_ylim()[1] < 0.12 < 1 < power.get_ylim()[1]
 
 
+def test_the_intervals_of_many_sizes_stand_side_by_side(arranged):
+    tests = [{"statistic": "knn", "k": [*range(1, 9)]}]
+    (axes,) = draw(arranged(alternative=SHIFTS | {"shift": 0}, tests=tests)).axes
+    places = [
+        bars.get_transform().transform(segment)[0, 0] / axes.figure.dpi * 72
+        for bars in axes.collections
+        for segment in bars.get_segments()
+    ]
+    assert len(places) == 8 * 3 and np.diff(sorted(places)).min() > 3.8  # a marker's width
+    assert axes.bbox.x0 < min(places) * axes.figure.dpi / 72
+
+
+def test_trials_are_drawn_against_the_cell_that_lacks_only_the_effect():
+    family = SHIFTS | {"sigma": [1, 30]}
+    config = {"alternative": family, "n": 10, "d": 2, "tests": "chen_qin", "trials": 200}
+    table = hdpower.run(config | {"measure": "trials"})
+    powers, laws, *others = hdpower.figure(table).axes
+    assert (powers.get_xlabel(), len(others)) == ("size", 2)
+    null, effect = (table.query(f"sigma == 1 and shift == {shift}") for shift in (0, 1))
+    cut = np.sort(null["pvalue"])[20]  # The least cut-off that gives a size above 0.1.
+    sizes, found = powers.lines[-1].get_data()
+    assert np.interp(0.1, sizes, found) == pytest.approx((effect["pvalue"] < cut).mean())
+    for patch, trials in zip(laws.patches, (null, effect), strict=True):
+        shares, edges, _ = patch.get_data()
+        assert shares == pytest.approx(np.histogram(trials["value"], edges)[0] / 200)
+    assert hdpower.figure(effect).axes[0].get_xlabel() == "level"
+    assert f"| {effect['value'].mean():.3g} ± " in hdpower.table(effect)
+
+
 @pytest.mark.parametrize("kind", ["power", "statistic", "solve"])
 def test_a_bare_figure_has_no_title_footer_or_remarks(arranged, kind):
     chart = arranged(kind, title="Mine")
-    phrases = ["Mine", "trials a point", "KL = 0.5"]
+    phrases = ["Mine", "00 trials", "KL = 0.5"]
     assert all(says(draw(chart), phrase) for phrase in phrases)
     bare = draw(chart, bare=True)
     assert not any(says(bare, phrase) for phrase in [*phrases, "∝", "≈", "cannot"])
@@ -284,8 +315,12 @@ def test_a_test_keeps_its_colour_where_another_setting_makes_curves(arranged):
 
 def test_a_heatmap_does_not_reward_a_test_for_rejecting_too_often(arranged):
     def found(row):
-        liberal = {"power": 0.9, "power_low": 0.85, "power_high": 0.95, "adjusted_power": 0.2}
-        liberal |= {"adjusted_power_low": 0.1, "adjusted_power_high": 0.3}
+        liberal = {
+            "power": 0.9,
+            "power_low": 0.85,
+            "power_high": 0.95,
+        }
+        liberal |= {"adjusted": (0.2, 0.1, 0.3)}
         exact = {"power": 0.5, "power_low": 0.45, "power_high": 0.55}
         return exact if row.test.permutes else liberal
 

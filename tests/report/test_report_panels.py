@@ -166,6 +166,31 @@ def test_the_caption_holds_what_is_shared(arranged):
     )
 
 
+def test_a_caption_names_the_options_under_a_label(arranged):
+    tests = [
+        {"statistic": "hsic", "kernel": "laplace", "bandwidth": "2*median", "label": "Mine"},
+        {"statistic": "marginal_dcov", "cover": "matched", "standardise": True, "label": "Ours"},
+    ]
+    chart = arranged(alternative="gaussian_dependence", d=4, tests=tests)
+    _, mine, ours, _ = caption(chart).split("; ")
+    assert mine.startswith("Mine (HSIC): Laplace kernel, γ = 2 × L1 median")
+    assert all(
+        part in ours for part in ("Ours (marginal_dcov): ", "cover = matched", "standardised")
+    )
+
+
+def test_a_searchs_trials_are_not_called_those_of_a_point(arranged):
+    assert caption(arranged("solve")).endswith(", 500 trials in each whole search.")
+
+
+def test_lists_that_advance_together_and_a_tests_rule_make_one_curve(arranged):
+    tests = [{"statistic": "knn", "k": "1 + log(n)"}]
+    chart = arranged(alternative=SHIFTS, n=[10, 20, 40], d=3, together=["n", "shift"], tests=tests)
+    assert (chart.panels[0].x, lengths(chart)) == ("n", [3])
+    assert "shift = 0, 0.5, 1 in step with n" in caption(chart)
+    assert "k = 1 + log(n)" in caption(chart)
+
+
 def test_a_caption_gives_each_family_its_own_parameters(arranged):
     chart = arranged(alternative=["gaussian_mean", {"family": "gaussian_variance", "variance": 3}])
     first, second, *_ = caption(chart).split("; ")

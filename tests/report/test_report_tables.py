@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import hdpower
 from hdpower.errors import InputError
 from hdpower.report.markup import for_latex, for_markdown, from_log10, number
 from hdpower.report.tables import table
@@ -44,6 +45,12 @@ def test_statistics_print_values_that_underflow_and_leave_out_empty_columns(writ
         ["test", "d", "γ", "estimate", "exact"],
         ["γ = median", "2", "2", "0.05 ± 0.001", "3.16×10^-401"],
     ]
+
+
+def test_a_table_with_neither_trials_nor_a_closed_form_prints():
+    config = {"alternative": "bimodal_shape", "n": 9, "d": [1, 2], "tests": "energy"}
+    text = table(hdpower.run(config | {"measure": "statistic", "trials": 0}), "latex")
+    assert "& exact" in text and "no estimates" in text
 
 
 def test_answers_print_their_status_and_exponent(written):
@@ -210,7 +217,7 @@ def test_bold_ranks_differences_by_size_adjusted_power(written, adjusted, best):
     def found(row):
         if row.test.name == "energy":
             return {"power": 0.5, "paired": [0]}
-        return {"power": 0.9, "adjusted_power": adjusted, "paired": [0, 0.1]}
+        return {"power": 0.9, "adjusted": (adjusted, 0, 1), "paired": [0, 0.1]}
 
     text = table(
         written(d=5, tests=["energy", "chen_qin"], notes=found), versus="energy", bold=True
