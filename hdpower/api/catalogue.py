@@ -7,12 +7,12 @@ from typing import Any
 from hdpower.config.settings import SINGLE, SWEPT
 from hdpower.core.metric import METRICS
 from hdpower.core.semimetrics import KERNELS
-from hdpower.families.grouped import Bundled
+from hdpower.families.grouped import PairedOrClustered
 from hdpower.options import Option, options_of
 from hdpower.plugins.declare import registries
 from hdpower.registry import Entry
 
-_DESIGN = options_of(Bundled)
+_DESIGN = options_of(PairedOrClustered)
 
 
 def catalogue(plugins: Sequence[Path] = ()) -> str:

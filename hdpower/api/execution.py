@@ -14,8 +14,9 @@ from hdpower.api.destination import prepare, refuse_undrawable, write
 from hdpower.api.progress import progress_bar
 from hdpower.config.study import Row, Study
 from hdpower.engine import memory
-from hdpower.engine.comparisons import backwards, compared, with_ledgers
-from hdpower.engine.estimates import Finding, caveats
+from hdpower.engine.comparisons import backwards, compared
+from hdpower.engine.estimates import caveats
+from hdpower.engine.findings import Finding
 from hdpower.engine.local import LocalWorkers
 from hdpower.engine.machine import cores
 from hdpower.engine.runner import Plan, PlanError, Runner
@@ -99,14 +100,12 @@ def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[t
         with contextlib.closing(store), progress_bar(job.study.name, setup.progress) as report:
             try:
                 plans: list[Any] = list(job.plans.values())
-                if job.name == "power":
-                    plans = list(map(with_ledgers, plans))
                 done = Runner(workers, store, report).follow(plans)
             except PlanError as error:
                 raise RunError(_with_replay(error, job, setup.overrides)) from None
             except MemoryError:
                 raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
-        findings = compared(done) if job.name == "power" else done
+        findings: Sequence[Any] = compared(done) if job.name == "power" else done
         doubts = [store.reuse(), *caveats(job.study, findings), *backwards(findings)]
         for caveat in filter(None, doubts):
             _log.warning("%s: %s", job.study.name, caveat)

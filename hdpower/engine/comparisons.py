@@ -1,114 +1,100 @@
 """What one row's trials say against another's: paired differences, and size-adjusted power."""
 
+import dataclasses
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hdpower.arrays import AnyArray, Floats
 from hdpower.config.study import Row
-from hdpower.engine.estimates import Finding
-from hdpower.engine.intervals import Z, wilson
-from hdpower.engine.outcomes import Ledger
-from hdpower.engine.runner import Plan
+from hdpower.engine.findings import Finding, Power
+from hdpower.engine.intervals import Z, student, wilson
 
 _MOST_PAIRED = 64
-_ADJUSTED = ("adjusted_power", "adjusted_power_low", "adjusted_power_high")
-_Added = Iterator[tuple[int, dict[str, Any]]]
-"""Further results, by the number of their finding."""
 
 
-@dataclass(frozen=True)
-class WithLedgers:
-    """A finding, and the ledgers that its plan last saw. For a row's power, that is its own."""
+def compared(powers: Sequence[Power]) -> list[Power]:
+    """The same powers, with their paired margins and size-adjusted powers.
 
-    row: Row
-    found: dict[str, Any]
-    ledgers: Sequence[Ledger]
-
-    def shares(self) -> AnyArray:
-        return self.ledgers[0].shares(self.found["trials"], self.row.level)
-
-    def pvalues(self) -> Floats:
-        return self.ledgers[0].outcomes(self.found["trials"])
-
-
-def with_ledgers(plan: Plan[Finding]) -> Plan[WithLedgers]:
-    """The same plan, which keeps its last ledgers."""
-    ledgers: list[Ledger] = []
-    try:
-        asked = next(plan)
-        while True:
-            ledgers = yield asked
-            asked = plan.send(ledgers)
-    except StopIteration as end:
-        row, found = end.value
-    return WithLedgers(row, found, ledgers)
-
-
-def compared(powers: Sequence[WithLedgers]) -> list[Finding]:
-    """Findings of power, with what comparing their trials adds.
-
-    A pilot's get nothing, since its trials know nothing of the pilot's own error.
+    A pilot's get neither, since its trials know nothing of the pilot's own error.
     """
-    own = {k: one for k, one in enumerate(powers) if one.row.cell.family.name != "pilot"}
-    findings = [(one.row, dict(one.found)) for one in powers]
-    for number, added in (*_paired(own), *_adjusted(own)):
-        findings[number][1].update(added)
-    return findings
+    simulated = {
+        k: power
+        for k, power in enumerate(powers)
+        if power.ledger and not power.row.cell.family.is_estimated
+    }
+    paired, adjusted = dict(_paired(simulated)), dict(_adjusted(simulated))
+    return [
+        dataclasses.replace(power, paired=paired.get(k, ()), adjusted=adjusted.get(k))
+        for k, power in enumerate(powers)
+    ]
 
 
 def backwards(findings: Sequence[Finding]) -> Iterator[str]:
     """A warning for each user's statistic that an effect makes smaller, as it does a p-value."""
-    never = {
-        row.test.name: row
-        for row, found in findings
-        if row.test.users_code
-        and row.test.permutes
-        and row.cell.family.has_effect(row.cell.size.d)
-        and found.get("power_high", 1) < (row.level or 0) / 2
+    rare = [
+        found.row
+        for found in findings
+        if isinstance(found, Power) and found.power_high < (found.row.level or 0) / 2
+    ]
+    suspects = {
+        row.test.name: row.cell
+        for row in rare
+        if row.test.users_code and row.test.is_exact and row.cell.family.has_effect(row.cell.size.d)
     }
-    for name, row in never.items():
+    for name, cell in suspects.items():
         yield (
-            f"{name} rejects far less often than its level in {row.cell}. Larger values must mean "
+            f"{name} rejects far less often than its level in {cell}. Larger values must mean "
             "more evidence; if it returns a p-value, declare it with hdpower.pvalue."
         )
 
 
-def _paired(powers: Mapping[int, WithLedgers]) -> _Added:
+def _shares(power: Power) -> AnyArray:
+    assert power.ledger
+    return power.ledger.shares(power.trials, power.row.level)
+
+
+def _pvalues(power: Power) -> Floats:
+    assert power.ledger
+    return power.ledger.outcomes(power.trials)
+
+
+def _paired(powers: Mapping[int, Power]) -> Iterator[tuple[int, list[float]]]:
     """For each row: the number of its cell, then its margin against each earlier test there."""
-    cells: dict[Any, list[int]] = {}
-    for k, one in powers.items():
-        cell = str(one.row.cell), one.row.level, one.row.alternative_label, one.row.rules
-        cells.setdefault(cell, []).append(k)
+    cells: dict[Any, list[int]] = defaultdict(list)
+    for k, power in powers.items():
+        row = power.row
+        cells[str(row.cell), row.level, row.alternative_label, row.rules].append(k)
     for number, members in enumerate(cells.values()):
+        if not 1 < len(members) <= _MOST_PAIRED:
+            continue
         earlier: list[AnyArray] = []
-        for k in members if 1 < len(members) <= _MOST_PAIRED else ():
-            shares = powers[k].shares()
+        for k in members:
+            shares = _shares(powers[k])
             margins = (float(f"{paired_margin(shares, other):.3g}") for other in earlier)
-            yield k, {"paired": [number, *margins]}
+            yield k, [number, *margins]
             earlier.append(shares)
 
 
-def _adjusted(powers: Mapping[int, WithLedgers]) -> _Added:
-    """For each test with its own p-value, where the study has its cell with no effect."""
-    nulls: dict[Any, list[WithLedgers]] = {}
+def _adjusted(powers: Mapping[int, Power]) -> Iterator[tuple[int, tuple[float, float, float]]]:
+    """The adjusted power of each inexact test whose cell the study also has with no effect."""
+    nulls: dict[Any, list[Power]] = defaultdict(list)
     others = []
-    for k, one in powers.items():
-        cell, test = one.row.cell, one.row.test
-        if not test.permutes:
+    for k, power in powers.items():
+        cell, test = power.row.cell, power.row.test
+        if not test.is_exact:
             key = cell.family.name, cell.size, test.name, repr(test.settings())
             if cell.family.divergence(cell.size.d) == 0:
-                nulls.setdefault(key, []).append(one)
+                nulls[key].append(power)
             else:
-                others.append((k, one, key))
-    for k, one, key in others:
-        if fitting := [null for null in nulls.get(key, ()) if _is_null_of(null.row, one.row)]:
-            null = max(fitting, key=lambda null: null.found["trials"])
-            values = size_adjusted(one.pvalues(), null.pvalues(), one.row.level or 0)
-            yield k, dict(zip(_ADJUSTED, values, strict=True))
+                others.append((k, power, key))
+    for k, power, key in others:
+        if fitting := [null for null in nulls[key] if _is_null_of(null.row, power.row)]:
+            null = max(fitting, key=lambda null: null.trials)
+            yield k, size_adjusted(_pvalues(power), _pvalues(null), power.row.level or 0)
 
 
 def _is_null_of(null: Row, row: Row) -> bool:
@@ -150,7 +136,7 @@ def paired_margin(first: AnyArray, second: AnyArray) -> float:
     if not (gaps % 1).any():
         unseen = 1
     variance = np.square(errors).sum() * shared / (shared - 1) + 2 * unseen / shared**2
-    return math.sqrt(variance) * (Z + (Z**3 + Z) / (4 * shared - 4))  # Student's quantile
+    return math.sqrt(variance) * student(shared - 1)
 
 
 def size_adjusted(pvalues: Floats, null: Floats, level: float) -> tuple[float, float, float]:

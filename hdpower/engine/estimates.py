@@ -3,18 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from hdpower import theory
 from hdpower.config.settings import enough_trials
 from hdpower.config.study import Row, Study
-from hdpower.engine.findings import Mean, Power, TrialResults
+from hdpower.engine.findings import Finding, Mean, Power, Solution, TrialResults
 from hdpower.engine.intervals import Tally
 from hdpower.engine.pilot_error import pilot_error
 from hdpower.engine.runner import Plan
 
-Finding = Any
-"""A record of `findings`, or a row with its columns of results."""
 _FIRST_TRIALS_OF_A_PILOT = 200
 
 
@@ -106,18 +103,20 @@ def each_trial(row: Row, trials: int) -> Plan[TrialResults]:
 
 def caveats(study: Study, findings: Sequence[Finding]) -> Iterator[str]:
     """What a reader of the table would not expect."""
+    powers = [found for found in findings if isinstance(found, Power)]
+    searches = [found for found in findings if isinstance(found, Solution)]
     # No number of trials narrows a pilot's own error.
-    drawn = [found for row, found in findings if not row.cell.family.is_estimated]
-    widths = [found["power_high"] - found["power_low"] for found in drawn if "power" in found]
+    widths = [p.power_high - p.power_low for p in powers if not p.row.cell.family.is_estimated]
     if study.precision and (wide := sum(width > 2 * study.precision for width in widths)):
         yield f"{wide:,} rows did not reach the precision within {study.trials:,} trials."
-    for reason, rows in Counter(found.get("stopped") for _, found in findings).items():
-        if reason:
-            yield f"{rows:,} of {len(findings):,} searches found no answer: {reason}"
-    for row, found in findings:
+    for reason, rows in Counter(search.stopped for search in searches if search.stopped).items():
+        yield f"{rows:,} of {len(findings):,} searches found no answer: {reason}"
+    never_rejected = [power.row for power in powers if power.power == 0]
+    never_rejected += [search.row for search in searches if search.best_power == 0]
+    for row in never_rejected:
         size = row.cell.size
         distinct = row.test.arrangements(row.cell.design)
-        if row.level and distinct * row.level < 2 and 0 in map(found.get, ("power", "best_power")):
+        if row.level and distinct * row.level < 2:
             yield (
                 f"at n = {size.n} and m = {size.m}, {row.test.name} has only {distinct} "
                 f"arrangements, and never rejected at level {row.level:g}. Use a larger n."

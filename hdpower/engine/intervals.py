@@ -89,9 +89,9 @@ def gain(samples: Sequence[AnyArray]) -> float:
     binomial = sum(len(shares) * p * (1 - p) for shares, p in zip(samples, powers, strict=True))
     unevenness = float((squares**2).sum()) / total**2 - 1 / trials  # the variance of log s²
     degrees = 2 / max(unevenness, 2 / free)
-    return max(binomial / trials / (total / free) * (Z / _student(degrees)) ** 2, 1)
+    return max(binomial / trials / (total / free) * (Z / student(degrees)) ** 2, 1)
 
 
-def _student(df: float) -> float:
+def student(df: float) -> float:
     """The 97.5% quantile of Student's t, by Fisher's series. From 4 degrees it is within 2%."""
     return Z + (Z**3 + Z) / (4 * df) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * df**2)

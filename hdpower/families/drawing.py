@@ -13,14 +13,14 @@ from hdpower.families import laws, noise
 from hdpower.families.contrast import Contrast
 from hdpower.families.covariances import Filter
 from hdpower.families.family import Block, Size
-from hdpower.families.grouped import Bundled, Bundles
+from hdpower.families.grouped import Layout, PairedOrClustered
 from hdpower.families.likelihood import Additive, Joint, Transform
 
 _ONE_BLOCK = 2048  # Up to this many values, a second block costs more than the oracle saves by it.
 
 
 @dataclass(frozen=True)
-class Contrasted(Bundled):
+class Contrasted(PairedOrClustered):
     """A family that only has to state its contrast."""
 
     @abstractmethod
@@ -43,14 +43,14 @@ class Contrasted(Bundled):
 
 @functools.lru_cache(maxsize=4)
 def _drawing(family: Contrasted, n: int, m: int, d: int, reduced: bool) -> Drawing:
-    return Drawing(family.contrast(d), family.bundles(Size(n, m, d)), reduced)
+    return Drawing(family.contrast(d), family.layout(Size(n, m, d)), reduced)
 
 
 class Drawing:
     """All that the draws of one cell share. Its arrays are indexed by column and row."""
 
-    def __init__(self, contrast: Contrast, bundles: Bundles, reduced: bool) -> None:
-        self.contrast, self.bundles, self.rows = contrast, bundles, bundles.rows
+    def __init__(self, contrast: Contrast, layout: Layout, reduced: bool) -> None:
+        self.contrast, self.layout, self.rows = contrast, layout, layout.rows
         d, width, shift = contrast.d, contrast.width, contrast.shift
         self.parts = [(width, False), (d - width, reduced)]
         """Numbers of columns, and whether a Bartlett factor may stand for them."""
@@ -68,13 +68,13 @@ class Drawing:
         drawn = sum(min(count, self.rows) if short else count for count, short in self.parts)
         self.telling = drawn if self.radial else width
         """The leading columns, on which the likelihood depends."""
-        first = bundles.first_rows
+        first = layout.first_rows
         self.changed = slice(first) if contrast.changes_x else slice(first, None)
         self.redraws = contrast.law != contrast.changed_law and not contrast.is_gaussian
-        self.sampler = noise.normal if bundles.correlation else contrast.law.sample
-        adds = contrast.share == 1 and bundles.each == 1
+        self.sampler = noise.normal if layout.correlation else contrast.law.sample
+        adds = contrast.share == 1 and layout.set_size == 1
         adds = adds and not (self.radial or contrast.changed_factor)
-        self.additive = Additive(self.change, len(bundles.sizes)) if adds else None
+        self.additive = Additive(self.change, len(layout.sizes)) if adds else None
 
     def blocks(self, rng: np.random.Generator) -> Iterator[Block]:
         factor, sigma = self.contrast.factor, self.contrast.sigma
@@ -94,19 +94,19 @@ class Drawing:
         return ratios
 
     def _likelihood(self) -> Additive | Joint:
-        return self.additive or Joint(self.change, self.bundles, self.telling)
+        return self.additive or Joint(self.change, self.layout, self.telling)
 
     def _standard(self, rng: np.random.Generator, null: bool) -> Iterator[tuple[int, Floats]]:
         """Each block of u, after the number of its first column. If `null`, no row is changed."""
-        contrast, bundles, width = self.contrast, self.bundles, self.change.width
+        contrast, layout, width = self.contrast, self.layout, self.change.width
         changed = self.changed if contrast.share == 1 and not null else self._chosen(rng, null)
         radii = self._radii(rng, changed) if self.radial else None
         filters, first = self.change.filters(), 0
         for count, short in self.parts:
             for scores in noise.columns(rng, self.sampler, self.rows, count, short):
                 u = scores
-                if bundles.correlation:
-                    scores = bundles.correlated(scores)
+                if layout.correlation:
+                    scores = layout.correlated(scores)
                     u = contrast.law.from_normal(scores)
                 if self.redraws and first < width:
                     u[: width - first, changed] = self._redrawn(
@@ -121,14 +121,16 @@ class Drawing:
 
     def _chosen(self, rng: np.random.Generator, null: bool) -> Integers:
         """The rows that a contaminating share changes."""
-        bundles, share = self.bundles, 0 if null else self.contrast.share
-        hit = bundles.spread(rng.random(self.rows // bundles.each) < share)
+        layout, share = self.layout, 0 if null else self.contrast.share
+        hit = layout.spread(rng.random(self.rows // layout.set_size) < share)
         rows: Integers = np.arange(self.rows)[self.changed][hit[self.changed]]
         return rows
 
     def _radii(self, rng: np.random.Generator, changed: slice | Integers) -> Floats:
         def of_rows(law: laws.Law) -> Floats:
-            each: Floats = self.bundles.spread(laws.radii(law, rng, self.rows // self.bundles.each))
+            each: Floats = self.layout.spread(
+                laws.radii(law, rng, self.rows // self.layout.set_size)
+            )
             return each
 
         radii = of_rows(self.contrast.law)
@@ -138,6 +140,6 @@ class Drawing:
 
     def _redrawn(self, rng: np.random.Generator, scores: Floats) -> Floats:
         law = self.contrast.changed_law
-        if self.bundles.correlation:
+        if self.layout.correlation:
             return law.from_normal(scores)
         return law.sample(rng, scores.size).reshape(scores.shape)

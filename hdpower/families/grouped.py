@@ -25,10 +25,10 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bundles:
-    """The rows of a data set, in bundles: pairs (one row of each group), clusters, or single rows.
+class Layout:
+    """A data set's rows, in independent sets: pairs (a row of each group), clusters or rows.
 
-    In each coordinate, the normal scores of a bundle's rows have this `correlation`.
+    In each coordinate, the normal scores of a set's rows have this `correlation`.
     """
 
     sizes: tuple[int, ...]
@@ -46,33 +46,33 @@ class Bundles:
         return self.sizes[0] * self.cluster_size
 
     @property
-    def each(self) -> int:
-        """The rows in a bundle."""
+    def set_size(self) -> int:
+        """The rows in a set."""
         return len(self.sizes) if self.paired else self.cluster_size
 
     def spread(self, values: Any) -> Any:
-        """From one value for each bundle, along the last axis, to one for each row."""
-        return np.tile(values, self.each) if self.paired else values.repeat(self.each, -1)
+        """From one value for each set, along the last axis, to one for each row."""
+        return np.tile(values, self.set_size) if self.paired else values.repeat(self.set_size, -1)
 
     def totals(self, values: Floats) -> Floats:
-        """From one value for each row, along the last axis, to the sum in each bundle."""
-        if self.each == 1:
+        """From one value for each row, along the last axis, to the sum in each set."""
+        if self.set_size == 1:
             return values
-        ones, outer = np.ones(self.each), values.shape[:-1]
+        ones, outer = np.ones(self.set_size), values.shape[:-1]
         if self.paired:
-            return ones @ values.reshape(*outer, self.each, -1)
-        return (values.reshape(-1, self.each) @ ones).reshape(*outer, -1)
+            return ones @ values.reshape(*outer, self.set_size, -1)
+        return (values.reshape(-1, self.set_size) @ ones).reshape(*outer, -1)
 
     def correlated(self, scores: Floats) -> Floats:
-        """Independent normal scores times the symmetric root of a bundle's correlation matrix."""
+        """Independent normal scores times the symmetric root of a set's correlation matrix."""
         own = math.sqrt(1 - self.correlation)
-        shared = (math.sqrt(1 + (self.each - 1) * self.correlation) - own) / self.each
+        shared = (math.sqrt(1 + (self.set_size - 1) * self.correlation) - own) / self.set_size
         mixed: Floats = self.spread(shared * self.totals(scores))
         mixed += own * scores
         return mixed
 
     def log_kernels(self, own: Terms, partners: Terms) -> Floats:
-        """For each unit, the log density of its whole bundle, up to a constant.
+        """For each unit, the log density of its whole set, up to a constant.
 
         The unit has the terms `own`, and the rest of its pair those of `partners`. The copula adds
         −w'(R⁻¹ − I)w/2 for the scores w and their correlation matrix R.
@@ -90,7 +90,7 @@ class Bundles:
         squares = joined(_squares(own.scores), _squares(partners.scores))
         shared = _squares(joined(own.scores, partners.scores))
         rho = self.correlation
-        return sums + rho / (2 - 2 * rho) * (shared / (1 + (self.each - 1) * rho) - squares)
+        return sums + rho / (2 - 2 * rho) * (shared / (1 + (self.set_size - 1) * rho) - squares)
 
 
 def _squares(columns: Floats) -> Floats:
@@ -106,24 +106,24 @@ class Grouped(KnownFamily):
         None, Whole(2, 1000), "the number of groups, if not two; all but the first have Y's law"
     )
 
-    def bundles(self, size: Size) -> Bundles:
-        return Bundles((size.n, *[size.m] * ((self.groups or 2) - 1)))
+    def layout(self, size: Size) -> Layout:
+        return Layout((size.n, *[size.m] * ((self.groups or 2) - 1)))
 
     def design(self, size: Size) -> Design:
-        bundles = self.bundles(size)
-        return Design.of_groups(bundles.sizes, bundles.paired, bundles.cluster_size)
+        layout = self.layout(size)
+        return Design.of_groups(layout.sizes, layout.paired, layout.cluster_size)
 
     @property
     def is_plain(self) -> bool:
         """Whether it has just two groups of independent rows."""
-        return self.bundles(Size(1, 1, 1)) == Bundles((1, 1))
+        return self.layout(Size(1, 1, 1)) == Layout((1, 1))
 
     def most_rows(self) -> tuple[float, float]:
-        most = _MOST_ROWS // self.bundles(Size(1, 1, 1)).rows
+        most = _MOST_ROWS // self.layout(Size(1, 1, 1)).rows
         return most, most
 
     def check(self, size: Size) -> None:
-        if (rows := self.bundles(size).rows) > _MOST_ROWS:
+        if (rows := self.layout(size).rows) > _MOST_ROWS:
             raise InputError(f"a data set has {rows:,} rows, and the limit is {_MOST_ROWS:,}.", "n")
 
     def settings(self) -> dict[str, Any]:
@@ -137,7 +137,7 @@ class Grouped(KnownFamily):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bundled(Grouped):
+class PairedOrClustered(Grouped):
     """A family whose rows may also come in pairs or clusters. Each row keeps its own law."""
 
     pair_correlation: float | None = option(
@@ -146,11 +146,11 @@ class Bundled(Grouped):
     cluster_size: int | None = option(None, Whole(1, 10**4), "the rows in each unit")
     icc: float | None = option(None, Number(0, 1, "[)"), "the correlation within a cluster")
 
-    def bundles(self, size: Size) -> Bundles:
-        sizes, each = super().bundles(size).sizes, self.cluster_size or 1
+    def layout(self, size: Size) -> Layout:
+        sizes, each = super().layout(size).sizes, self.cluster_size or 1
         if self.pair_correlation is not None:
-            return Bundles(sizes, True, 1, self.pair_correlation)
-        return Bundles(sizes, False, each, (self.icc or 0.0) if each > 1 else 0.0)
+            return Layout(sizes, True, 1, self.pair_correlation)
+        return Layout(sizes, False, each, (self.icc or 0.0) if each > 1 else 0.0)
 
     def check(self, size: Size) -> None:
         if (self.cluster_size is None) != (self.icc is None):

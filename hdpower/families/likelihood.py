@@ -8,7 +8,7 @@ import numpy as np
 from hdpower.arrays import Floats, Integers
 from hdpower.families.contrast import Contrast
 from hdpower.families.covariances import Filter
-from hdpower.families.grouped import Bundles, Terms
+from hdpower.families.grouped import Layout, Terms
 from hdpower.families.laws import Law, over_radii
 
 
@@ -102,37 +102,37 @@ class Joint:
 
     constant = np.zeros(1)
 
-    def __init__(self, change: Transform, bundles: Bundles, columns: int) -> None:
-        self.change, self.bundles, self.columns = change, bundles, columns
+    def __init__(self, change: Transform, layout: Layout, columns: int) -> None:
+        self.change, self.layout, self.columns = change, layout, columns
         self.filters = change.filters(back=True)
         self.totals: tuple[Floats, Floats] | None = None
 
     def of(self, u: Floats, first: int) -> Floats:
         """Take the next block. The last gives the log ratios, and the others zeros."""
-        contrast, bundles, u = self.change.contrast, self.bundles, u[: self.columns - first]
+        contrast, layout, u = self.change.contrast, self.layout, u[: self.columns - first]
         plain = self._terms(contrast.law, u)
         changed = self._terms(contrast.changed_law, self.change.undone(u, first, self.filters))
-        roles = (changed, plain) if contrast.changes_x or not bundles.paired else (plain, changed)
-        totals = bundles.log_kernels(plain, plain), bundles.log_kernels(*roles)
+        roles = (changed, plain) if contrast.changes_x or not layout.paired else (plain, changed)
+        totals = layout.log_kernels(plain, plain), layout.log_kernels(*roles)
         if self.totals:
             totals = totals[0] + self.totals[0], totals[1] + self.totals[1]
         self.totals = totals
-        ratios = np.zeros((len(bundles.sizes), len(totals[0])))
+        ratios = np.zeros((len(layout.sizes), len(totals[0])))
         if first + len(u) == self.columns:
             gains = self._gains(*totals)
-            ratios[0] = gains if bundles.paired or contrast.changes_x else -gains
+            ratios[0] = gains if layout.paired or contrast.changes_x else -gains
         return ratios
 
     def _terms(self, law: Law, columns: Floats) -> Terms:
-        scores = law.to_normal(columns) if self.bundles.correlation else None
+        scores = law.to_normal(columns) if self.layout.correlation else None
         return Terms(law.log_sums(columns), scores)
 
     def _gains(self, plain: Floats, changed: Floats) -> Floats:
-        """The log of each bundle's density with the effect, over that without."""
-        contrast, rows = self.change.contrast, self.bundles.each
+        """The log of each set's density with the effect, over that without."""
+        contrast, rows = self.change.contrast, self.layout.set_size
         gains = over_radii(contrast.changed_law, changed, rows * contrast.d)
         gains = gains - over_radii(contrast.law, plain, rows * contrast.d)
-        if self.bundles.paired:
+        if self.layout.paired:
             rows = 1 if contrast.changes_x else rows - 1
         gains += rows * self.change.log_constant
         return mixed(gains, contrast.share)
