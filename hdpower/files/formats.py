@@ -1,46 +1,65 @@
-"""From a file's bytes to its cells, through pandas's readers."""
+"""From a path or an object to its cells, through the library that knows its format."""
 
 import csv
+import importlib
 import io
-import re
+import sys
 import warnings
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hdpower.errors import InputError, suggest
-from hdpower.files.cells import ID, Cells, is_number, key, number, spelt
+from hdpower.files import biology
+from hdpower.files.cells import Cells, Matrix, check_size, is_number, spelt
 from hdpower.files.choices import Reading
-from hdpower.files.layout import layout_of, separator_of
-from hdpower.files.objects import as_array
+from hdpower.files.delimited import text_cells
+from hdpower.files.frames import array_cells, as_array, frame_cells, matrix_cells
+from hdpower.files.layout import has_decimal_comma
 
 LARGEST_FILE = 2**30
-_NOT_PLAIN = re.compile(r"\0(?:[^a-zA-Z]|(?i:true|false)\0|(?<=\s\0))")
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
+_ARCHIVES = (".zip", ".xlsx", ".xlsm", ".qza")
+
+
+def is_instance(data: Any, module: str, name: str) -> bool:
+    """Whether an object has a type, without importing a library that the caller never used."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+
+
+def is_pandas(data: Any) -> bool:
+    """Whether an object is a DataFrame or a Series."""
+    return is_instance(data, "pandas", "DataFrame") or is_instance(data, "pandas", "Series")
+
+
+def object_cells(data: Any, reading: Reading) -> Cells:
+    """The cells of an object in memory."""
+    if is_pandas(data):
+        return frame_cells(data)
+    if is_instance(data, "anndata", "AnnData"):
+        return biology.anndata_cells(data, reading.layer)
+    if is_instance(data, "biom", "Table"):
+        return biology.biom_cells(data)
+    if is_instance(data, "skbio.stats.distance", "DistanceMatrix"):
+        matrix = Matrix(list(map(spelt, data.ids)), data.redundant_form(), distances=True)
+        return matrix_cells(matrix, data.ids)
+    if hasattr(data, "tocsr") and data.ndim == 2:
+        return matrix_cells(Matrix([""] * data.shape[1], data.tocsr()))
+    return array_cells(as_array(data))
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
+    """The cells of a file, in the format that its suffix names."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError("it is larger than the limit of 1 GiB. Use some of its rows.")
-        if (suffix := path.suffix.lower()) == ".npy":
-            array = as_array(np.array(np.lib.format.open_memmap(path, mode="r")))
-            return Cells([""] * array.shape[1], array, {}, np.arange(len(array)) + 1)
-        import pandas as pd
-
         with warnings.catch_warnings(action="ignore"):  # of mixed types, and of a workbook's styles
-            if suffix == ".parquet":
-                frame = pd.read_parquet(path)
-                frame = frame.reset_index(drop=isinstance(frame.index, pd.RangeIndex))
-                return _cells(frame, list(map(spelt, frame.columns)), 0, False)
-            if suffix in (".xlsx", ".xlsm"):
-                sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
-                return _text(_sheet(sheets, reading.sheet), reading, "utf-8", ",")
-            return _text(path, reading, reading.encoding)
+            return _read(path, path.suffix.lower(), reading)
     except InputError:
         raise
     except ImportError:
-        raise InputError("to read it, run: pip install 'hdpower[parquet]'") from None
+        raise InputError(_installing(path.suffix.lower())) from None
     except UnicodeError:
         advice = "Set `encoding`, say to cp1252 or utf-16, or save it as CSV UTF-8 or .xlsx."
         raise InputError(f"it is not text in {reading.encoding}. {advice}") from None
@@ -50,79 +69,85 @@ def read_cells(path: Path, reading: Reading) -> Cells:
         raise InputError(f"cannot read it: {cause}.") from None
 
 
-def _sheet(sheets: dict[str, Any], wanted: str) -> bytes:
-    """As CSV: the sheet that was asked for, or the only one with a table of numbers."""
-    numeric = [a for a in sheets if sum(is_number(str(b)) for b in sheets[a].values.flat) > 3]
-    found = [wanted] if wanted else numeric or [name for name in sheets if sheets[name].size]
-    if len(found) != 1 or (frame := sheets.get(found[0])) is None:
-        raise InputError(f"name one `sheet`, or `metadata_sheet`. {suggest(wanted, sheets)}")
-    return bytes(frame.loc[:, (frame != "").any()].to_csv(header=False, index=False), "utf-8")
+def _read(path: Path, suffix: str, reading: Reading) -> Cells:
+    if suffix == ".h5ad":  # It may have any size, since only a part is read.
+        return biology.h5ad_cells(path, reading.layer)
+    if path.stat().st_size > LARGEST_FILE or _unpacked_size(path, suffix) > LARGEST_FILE:
+        raise InputError("it is larger than the limit of 1 GiB, unpacked. Use some of its rows.")
+    match suffix:
+        case ".npy":
+            return array_cells(as_array(np.array(np.lib.format.open_memmap(path, mode="r"))))
+        case ".parquet":
+            return _parquet_cells(path)
+        case ".xlsx" | ".xlsm":
+            return _workbook_cells(path, reading)
+        case ".qza":
+            return biology.qza_cells(path)
+        case ".biom":
+            return biology.biom_file_cells(path)
+    return text_cells(path, reading)
 
 
-def _text(file: Path | bytes, reading: Reading, encoding: str, separator: str = "") -> Cells:
+def _unpacked_size(path: Path, suffix: str) -> int:
+    """The bytes that an archive holds, counted no further than just past the limit."""
+    if suffix in _ARCHIVES:
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    if suffix in _COMPRESSIONS:
+        with importlib.import_module(_COMPRESSIONS[suffix]).open(path) as stream:
+            return int(stream.seek(LARGEST_FILE + 1))
+    return 0
+
+
+def _installing(suffix: str) -> str:
+    """How to get the library for a format."""
+    if suffix not in (".qza", ".biom", ".h5ad"):
+        return "to read it, run: pip install 'hdpower[parquet]'"
+    command = "pip install 'hdpower[bio]'"
+    if sys.version_info >= (3, 15):
+        return f"it needs h5py, which has no build for Python 3.15 yet. Under 3.14, run: {command}"
+    return f"to read it, run: {command}"
+
+
+def _parquet_cells(path: Path) -> Cells:
     import pandas as pd
+    from pyarrow import parquet
 
-    def read(**options: Any) -> Any:
-        options |= {"header": None, "skip_blank_lines": False, "keep_default_na": False}
-        opened = io.BytesIO(file) if isinstance(file, bytes) else file
-        return pd.read_csv(opened, encoding=encoding, **options)
-
-    as_lines = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "names": [0], "dtype": object}
-    lines = [f"{line}\n" for line in read(nrows=200, **as_lines)[0]]
-    if [len(line.split()) for line in lines[:4]] == [1, 1, 2, 3] and lines[0].strip().isdigit():
-        return _triangle([line.split() for line in read(**as_lines)[0][1:] if line.strip()])
-    lines = lines[: 10 + 2**21 // max(map(len, lines), default=1)]
-    separator = separator or separator_of(lines, reading.decimal)
-    names, start, comma = layout_of(lines, separator, reading)
-    stated = set(map(key, reading.stated))
-    # As numbers, the IDs 1.10 and 1.1 would be one.
-    texts = [k for k, name in enumerate(map(key, names)) if name in stated or ID.fullmatch(name)]
-    # Earlier versions round correctly only on request, and later ones deprecate the request.
-    asks = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-    reader = read(
-        sep=r"\s+" if separator == " " else separator,
-        decimal="," if comma and separator != "," else ".",
-        skiprows=start,
-        names=range(len(names) + 2),  # Spare columns take what overflows a row.
-        converters=dict.fromkeys(texts + [0] * (any(names) and not names[0]), str),
-        na_values=[""],
-        skipinitialspace=True,
-        low_memory=len(names) < 5000,
-        iterator=True,  # Otherwise pandas may read in parallel, with several times the memory.
-        **({"float_precision": "round_trip"} if asks else {}),
-    )
-    with reader:
-        return _cells(reader.read(), names, start, comma)
+    description = parquet.read_metadata(path)
+    check_size(description.num_rows, description.num_columns)
+    # Without nullable types, a missing value would round a column's long integers.
+    return frame_cells(pd.read_parquet(path, dtype_backend="numpy_nullable"))
 
 
-def _triangle(rows: list[list[str]]) -> Cells:
-    """The lower half of a distance matrix, as mothur and PHYLIP save it."""
-    lower = np.array([[0, *row[1:]] + [0] * (len(rows) - k) for k, row in enumerate(rows)], float)
-    lower[:, 1:] += lower[:, 1:].T.copy()
-    ids = [row[0] for row in rows]
-    return Cells(["", *ids], lower, {0: ids}, np.arange(len(rows)) + 2)
+def _workbook_cells(path: Path, reading: Reading) -> Cells:
+    """The cells of a sheet as its user sees them, by way of the text that it would be saved as."""
+    import openpyxl
+
+    with path.open("rb") as file:
+        book = openpyxl.load_workbook(file, data_only=True)
+    sheets = {sheet.title: _sheet_rows(sheet) for sheet in book.worksheets}
+    filled = [name for name, rows in sheets.items() if any(map(any, rows))]
+    numeric = [a for a in filled if sum(is_number(str(b)) for r in sheets[a][:200] for b in r) > 3]
+    found = [reading.sheet] if reading.sheet else numeric or filled
+    if len(found) != 1 or found[0] not in sheets:
+        raise InputError(f"name one `sheet`, or `metadata_sheet`. {suggest(reading.sheet, sheets)}")
+    rows = sheets[found[0]]
+    # Only cells of text have a decimal mark. Cells of numbers are written to agree with them.
+    texts = [[cell.strip() for cell in row if isinstance(cell, str)] for row in rows]
+    comma = has_decimal_comma(texts, "\t", reading.decimal)
+    if comma:
+        rows = [[str(a).replace(".", ",") if type(a) is float else a for a in row] for row in rows]
+    saved = io.StringIO()
+    csv.writer(saved, delimiter="\t").writerows(rows)
+    stated = replace(reading, encoding="utf-8", decimal="comma" if comma else "point")
+    return text_cells(saved.getvalue().encode(), stated, "\t")
 
 
-def _cells(frame: Any, names: list[str], start: int, comma: bool) -> Cells:
-    # A later line of a cell that holds a digit and a whole row's separators.
-    swallowed = re.compile(rf"\n(?=[^\n\0]*\d)([^\n\0,;\t|]*[,;\t|]){{{max(len(names) - 1, 1)}}}")
-    texts, mark = {}, "," if comma else "."
-    for k in [k for k, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]:
-        codes, distinct = frame.iloc[:, k].factorize()
-        # pandas may have taken a stretch of the column as numbers already.
-        found = distinct.tolist()
-        words = [str(a).replace(".", mark) if type(a) is float else str(a) for a in found]
-        if swallowed.search(joined := "\0".join(["", *words, ""])):
-            raise InputError(f"a stray quote in column {k + 1} makes one cell of several rows.")
-        plain = joined.isascii() and not _NOT_PLAIN.search(joined)  # such as a million IDs
-        words = [*(words if plain else map(spelt, words)), ""]
-        found = [np.nan] * len(words) if plain else [number(word, comma) for word in words]
-        texts[k] = np.array(words, object)[codes].tolist()
-        frame.isetitem(k, np.array(found)[codes])
-    numbers = np.require(frame.to_numpy(float, na_value=np.nan), requirements="W")
-    cells = Cells(names, numbers[:, : len(names)], texts, np.arange(len(frame)) + start + 1)
-    for k in range(len(names), frame.shape[1]):
-        filled = np.array(texts.pop(k)) != "" if k in texts else np.isfinite(numbers[:, k])
-        for line in cells.lines[filled]:
-            raise InputError(f"line {line} has more than {len(names)} cells.")
-    return cells
+def _sheet_rows(sheet: Any) -> list[list[Any]]:
+    """The values of a sheet. A cell that is merged over several rows belongs to each."""
+    check_size(sheet.max_row, 32 * sheet.max_column)  # openpyxl takes that much more for a cell.
+    rows = [list(row) for row in sheet.values]
+    for merged in sheet.merged_cells.ranges:
+        for row in rows[merged.min_row : merged.max_row]:
+            row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+    return rows

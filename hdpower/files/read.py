@@ -178,7 +178,7 @@ def _features(cells: Cells, ids: set[int | None], reading: Reading) -> list[int]
         blank = np.flatnonzero(np.isnan(cells.numbers[0])).tolist()
         empty = [k for k in blank if np.isnan(cells.numbers[:, k]).all()]
         out |= ids | {k for k in empty if all(map(is_missing, cells.texts.get(k, ())))}
-        out |= {k for k in cells.texts if cells.is_text(k)}
+        out |= {k for k in cells.texts if cells.is_text(k)} | cells.categorical
     if not (places := [k for k in places or range(len(names)) if k not in out]):
         raise InputError("it has no column of numbers to use as a feature.")
     return places

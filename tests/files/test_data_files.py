@@ -1,21 +1,35 @@
 """A data file gives the values of a clean one, or a message that names the cause."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hdpower.datasets.checks import check
+from hdpower.datasets.loading import load
 from hdpower.errors import InputError
 from hdpower.files import formats
 from hdpower.files.choices import Reading
-from hdpower.files.read import read_table
+from hdpower.statistics.energy import Energy
 
 VALUES = [[1.5, -20.25], [0.75, 3.0], [2.5, 1200.5]]
 BODY = "1.5,-20.25\n0.75,3\n2.5,1200.5\n"
 CLEAN = "a,b\n" + BODY
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 FLOATS = np.random.default_rng(0).normal(size=(30, 3))
+
+
+def read_table(path, reading=Reading()):  # noqa: B008
+    dataset = load(path, reading)
+    check(Energy(), dataset)
+    return dataset
+
+
+def groups_of(dataset):
+    return tuple(dataset.groups.labels)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +90,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_one_table(read, form):
     table = read(FORMS[form])
-    assert (table.values.tolist(), table.names) == (VALUES, ("a", "b"))
+    assert (table.values.tolist(), table.features) == (VALUES, ("a", "b"))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -84,7 +98,7 @@ def test_an_encoding_is_stated_and_never_guessed(read, encoding):
     text = CLEAN.replace("a", "Größe").encode(encoding)
     with pytest.raises(InputError, match="--encoding"):
         read(text)
-    assert read(text, encoding=encoding).names == ("Größe", "b")
+    assert read(text, encoding=encoding).features == ("Größe", "b")
 
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "tsv.bz2", "csv.xz", "zip", "XLSX", "parquet"])
@@ -97,18 +111,15 @@ def test_formats(tmp_path, suffix):
     savers.get(suffix, lambda: frame.to_csv(path, sep=",\t"["tsv" in suffix]))()
     table = read_table(path, Reading(group="arm"))
     np.testing.assert_array_equal(table.values, frame.drop(columns="arm").astype(float))
-    assert (table.ids, table.groups) == (tuple(frame.index), tuple(frame.arm))
+    assert (table.ids, groups_of(table)) == (tuple(frame.index), tuple(frame.arm))
     path.write_bytes(path.read_bytes()[:-60])
     with pytest.raises(InputError, match="cannot read"):
         read_table(path)
 
 
 def test_parquet_names_its_extra(tmp_path, monkeypatch):
-    def absent(path):
-        raise ImportError
-
     (tmp_path / "x.parquet").touch()
-    monkeypatch.setattr(pd, "read_parquet", absent)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r"hdpower\[parquet\]"):
         read_table(tmp_path / "x.parquet")
 
@@ -129,7 +140,7 @@ def test_sheets(tmp_path):
 @pytest.mark.parametrize("text", [BODY, "Pilot study\n" + BODY, beside(*"pqr", body=BODY)])
 def test_no_header(read, text):
     table = read(text)
-    assert (table.values.tolist(), table.names) == (VALUES, None)
+    assert (table.values.tolist(), table.features) == (VALUES, ())
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -146,7 +157,7 @@ def test_pandas_round_trip(read, width, names, header, index, marks):
 @pytest.mark.parametrize("names", [(400, 450, 500), ("a", 2020, "b")])
 def test_numbers_as_names(read, names):
     table = read(pd.DataFrame(FLOATS, columns=names).to_csv())
-    assert (table.names, len(table.values)) == (tuple(map(str, names)), 30)
+    assert (table.features, len(table.values)) == (tuple(map(str, names)), 30)
 
 
 def test_spaces_between_thousands_do_not_hide_the_separator(read):
@@ -155,7 +166,7 @@ def test_spaces_between_thousands_do_not_hide_the_separator(read):
 
 def test_faults_of_a_transposed_table(read):
     text = ",p,q,r\narm,1,NA,2\na,1.5,2.5,0.5\nb,7,3,9\n"
-    assert read(text, transpose=True, group="arm", missing="drop").groups == ("1", "2")
+    assert groups_of(read(text, transpose=True, group="arm", missing="drop")) == ("1", "2")
     with pytest.raises(InputError, match=r"\('a'\) is 'lost'"):
         read(text.replace("2.5", "lost"), transpose=True, exclude=("arm",))
 
@@ -168,22 +179,22 @@ def test_a_late_word_does_not_change_the_numbers_above_it(read):
 
 def test_one_column_from_write_table(read):
     table = read('"a"\n"7" 1.5\n"2" 0.75\n"9" 2.5\n')
-    assert (table.names, table.ids, table.values.shape) == (("a",), ("7", "2", "9"), (3, 1))
+    assert (table.features, table.ids, table.values.shape) == (("a",), ("7", "2", "9"), (3, 1))
 
 
 def test_roles_are_shown(read):
     text = beside("id,sex,arm", "7,f,+", "3,m,-", "9,f,+")
-    assert read(text, group="arm").roles == (
-        "features: 2 (a, b)",
-        "id: id",
-        "group: arm (+: 2, -: 1)",
-        "unused: sex",
-    )
+    assert read(text, group="arm").summary == {
+        "features": "2 (a, b)",
+        "id": "id",
+        "group": "arm (+: 2, -: 1)",
+        "unused": "sex",
+    }
 
 
 @pytest.mark.parametrize("name", ["patient_age", "sample_size", "acid", "humid"])
 def test_features_with_names_like_ids_are_kept(read, name):
-    assert read(beside(name, 61, 45, 70)).names == (name, "a", "b")
+    assert read(beside(name, 61, 45, 70)).features == (name, "a", "b")
 
 
 @pytest.mark.parametrize(
@@ -194,7 +205,7 @@ def test_features_with_names_like_ids_are_kept(read, name):
 @pytest.mark.parametrize("header", [True, False])
 def test_a_possible_index_is_never_a_silent_feature(read, index, header):
     text = pd.DataFrame(FLOATS, index, list("abc")).to_csv(header=header, index_label="t")
-    with pytest.raises(InputError, match=r"column 1.* like an index.*`columns`"):
+    with pytest.raises(InputError, match=r"like an index.*`columns`"):
         read(text)
     np.testing.assert_array_equal(read(text, columns=["2", "3", "4"]).values, FLOATS)
     np.testing.assert_array_equal(read(text, columns=["1"]).values[:, 0], index)
@@ -250,12 +261,12 @@ def test_a_fault_is_named(read, path, text, words):
 def test_columns_and_groups(read):
     text = beside("Arm", "None", " drug", "None")
     table = read(text, columns=["B", "2"], group="arm")
-    assert (table.values[0].tolist(), table.groups) == ([-20.25, 1.5], ("None", "drug", "None"))
+    assert (table.values[0].tolist(), groups_of(table)) == ([-20.25, 1.5], ("None", "drug", "None"))
     with pytest.raises(InputError, match="Did you mean 'Arm'"):
         read(text, group="arms")
     with pytest.raises(InputError, match="listed more than once"):
         read(text, columns=["a", "2"])
-    with pytest.raises(InputError, match=r"row 2 .*'Arm'\) is missing"):
+    with pytest.raises(InputError, match=r"row 2 .*'arm' is missing"):
         read(text.replace("drug", ""), group="arm")
 
 
@@ -265,7 +276,7 @@ def test_npy(tmp_path):
         return read_table(tmp_path / "x.npy", Reading(**choices))
 
     np.testing.assert_array_equal(read(np.asfortranarray(FLOATS, ">f8")).values, FLOATS)
-    assert read(np.array([[0.5, 1], [2, 0]], "f4"), group="2").groups == ("1", "0")
+    assert groups_of(read(np.array([[0.5, 1], [2, 0]], "f4"), group="2")) == ("1", "0")
     for array, words in [
         (np.array([{}, 1], object), "cannot read"),
         (np.zeros((2, 2, 2)), "one row for each observation"),
@@ -369,8 +380,9 @@ def test_ordinary_tables_need_no_flags(read, kind):
 @pytest.mark.parametrize(
     ("labels", "choices", "groups"),
     [
-        (["EU", "NA", "AS"], {"missing": "drop"}, "EU NA AS"),
-        (["NA", "None", "-"], {}, "NA None -"),
+        (["HC", "NA", "UC"], {"missing": "drop"}, "HC UC"),
+        (["EU", "NA", "EU"], {}, "EU NA EU"),
+        (["+", "None", "-"], {}, "+ None -"),
         (["1", "1.0", "01"], {}, "1 1 01"),
         (["AA", "Aa", "aa"], {}, "AA Aa aa"),
         (["\u00e9", "e\u0301", "b"], {}, "é é b"),
@@ -379,7 +391,7 @@ def test_ordinary_tables_need_no_flags(read, kind):
     ],
 )
 def test_labels_are_text(read, labels, choices, groups):
-    assert read(beside("arm", *labels), group="arm", **choices).groups == tuple(groups.split())
+    assert groups_of(read(beside("arm", *labels), group="arm", **choices)) == tuple(groups.split())
 
 
 @pytest.mark.parametrize("labels", ["drug NA sham", "drug Drug sham", "drug drug. sham"])
@@ -412,8 +424,11 @@ def join(read, path):
 @pytest.mark.parametrize("saver", FEATURE_TABLES)
 def test_metadata_is_joined_by_id(join, saver):
     table = join(text=FEATURE_TABLES[saver], outcome=("age",))
-    assert (table.values.tolist(), table.names) == (COUNTS, ("4401", "88", "912"))
-    assert (table.groups, table.outcomes.T.tolist()) == (tuple("aabb"), [[28, 31, 52, 40]])
+    assert (table.values.tolist(), table.features) == (COUNTS, ("4401", "88", "912"))
+    assert (groups_of(table), table.outcome().values.T.tolist()) == (
+        tuple("aabb"),
+        [[28, 31, 52, 40]],
+    )
 
 
 def test_faults_of_metadata(join):
@@ -422,14 +437,14 @@ def test_faults_of_metadata(join):
         (META, {"group": "arms"}, "Did you mean 'arm'"),
         (META.replace("7\t", "70\t"), {}, "no row for the IDs 7\\..*--missing drop"),
         (META + "7\ta\t1\t\n", {}, "several rows for the IDs 7"),
-        (META.replace("52", "NA"), {"outcome": ("age",)}, "'age'. is missing"),
+        (META.replace("52", "NA"), {"outcome": ("age",)}, "'age' is missing"),
         (META.replace("age", "host_subject_id").replace("52", "40"), {}, "in 2 rows.*--cluster"),
         (META, {"text": CLEAN, "transpose": False}, "no IDs"),
     ]:
         with pytest.raises(InputError, match=words):
             join(meta, **choices)
     table = join(META.replace("7\t", "70\t"), missing="drop")
-    assert table.ids == ("1.1", "1.10", "8") and "dropped: 1 of 4 rows" in table.roles[-1]
+    assert table.ids == ("1.1", "1.10", "8") and "1 of 4 rows" in table.summary["dropped"]
 
 
 DISTANCES = np.abs(FLOATS[:5, :1] - FLOATS[:5, 0])
@@ -448,7 +463,7 @@ MATRICES = {
 @pytest.mark.parametrize("form", MATRICES)
 def test_distance_matrices(read, form):
     table = read(MATRICES[form])
-    assert table.distances and table.roles[0].startswith("distances")
+    assert table.distances and "distances" in table.summary
     np.testing.assert_array_equal(table.values, DISTANCES)
 
 

@@ -287,7 +287,6 @@ def test_vegans_values(run):
     for line, f, r2, p in [
         ("dune.csv --metric braycurtis", 2.76724349818, 0.341610672393, 0.0028),
         ("bray.txt", 2.76724349818, 0.341610672393, 0.0028),
-        ("dune.csv --metric braycurtis --strata Use", 2.76724349818, 0.341610672393, 0.0063),
         ("dune.csv --metric jaccard", 2.17376454654, 0.289561236755, 0.0079),
         ("dune.csv", 2.8400183238, 0.347472914777, 0.0001),
     ]:

@@ -1,0 +1,1 @@
+"""Users' data as one `Dataset`, from any source, and the checks of it."""

@@ -1,0 +1,232 @@
+"""The checks of a data set that hold wherever it came from, and whatever is asked of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hdpower.arrays import Bools
+from hdpower.core.data import square
+from hdpower.core.metric import METRICS
+from hdpower.core.test import Test
+from hdpower.datasets import likeness
+from hdpower.datasets.codes import refuse_codes
+from hdpower.datasets.dataset import Dataset
+from hdpower.datasets.subjects import subject_columns
+from hdpower.errors import InputError, some
+from hdpower.files.choices import blaming
+
+_FEWEST_READS = 1000  # Cover classes and small images have lower totals.
+_NEARLY_ALL = 0.95
+_PROPORTIONS = "Set `totals: proportions`, or `totals: rarefy`."
+_RAREFY = "Set `totals: rarefy`: deeper samples find more taxa, which proportions do not undo."
+_DEPTH_ADVICE = {"braycurtis": _PROPORTIONS, "jaccard": _RAREFY, "aitchison": _RAREFY}
+
+
+def check(
+    test: Test, *datasets: Dataset, block: Any = None
+) -> tuple[list[Dataset], tuple[str, ...]]:
+    """The data as the test can take them, and notes on what may make its p-value mislead.
+
+    Raises an InputError where the answer would be wrong unless the user states more.
+
+    Parameters
+    ----------
+    test : the test that will be applied.
+    *datasets : one data set, or the paired x and y of a test of independence.
+    block : the length of the runs of rows that are units, if there are any.
+    """
+    metric = getattr(test, "metric", "")
+    metrics = [metric, getattr(test, "y_metric", "") or metric][: len(datasets)]
+    data, notes = _without_empty_rows(test, list(datasets), metrics)
+    for each, name in zip(data, metrics, strict=True):
+        _refuse_unmeasurable(each, name)
+        if each.features or each.from_file:
+            with blaming(each.source):
+                refuse_codes(each)
+    x = data[0]
+    _refuse_unequal_depths(x, test, metric)
+    notes += _dominant_columns(data, test) + _pooling_notes(x, metric)
+    if any(each.categories for each in data):
+        data = [_with_labels(a) if b == "gower" else a for a, b in zip(data, metrics, strict=True)]
+    if block is None:
+        _refuse_dependent_rows(data, test, metrics)
+        if x.clusters is None and all(likeness.is_serial(each, x) for each in data):
+            notes.append(
+                "neighbouring rows are closer than chance. If they are in time order, the p-value "
+                "is too small: make runs of rows the units with `block` (--block N). If they "
+                "share a subject or a site, name it as a cluster or as strata."
+            )
+    return data, tuple(notes)
+
+
+def _without_empty_rows(
+    test: Test, data: list[Dataset], metrics: Sequence[str]
+) -> tuple[list[Dataset], list[str]]:
+    """Leave out rows too shallow to rarefy and, under `missing: drop`, those with no total."""
+    x, totals = data[0], test.normalisation.totals
+    causes: dict[str, Bools] = {}
+    if isinstance(totals, int) and not x.distances:
+        causes[f"for a total below {totals:,}"] = test.normalisation.too_shallow(x.values)
+    for each, metric in zip(data, metrics, strict=True) if x.reading.missing == "drop" else ():
+        needs_a_total = metric in METRICS and METRICS[metric].needs_a_total
+        if not each.distances and (needs_a_total or (each is x and totals != "keep")):
+            causes[f"for holding only zeros in {each.source}"] = ~each.values.any(axis=1)
+    if not (causes := {cause: rows for cause, rows in causes.items() if rows.any()}):
+        return data, []
+    lost = np.any(list(causes.values()), axis=0)
+    if x.paired and x.clusters is None:
+        lost |= np.roll(lost, len(x) // 2)
+    kept = np.flatnonzero(~lost)
+    left = x.groups.take(kept).levels if x.groups else None
+    if not len(kept) or (x.groups and left and len(left) < len(x.groups.levels)):
+        raise InputError(f"{x.source}: every row of a group would go, {next(iter(causes))}.")
+    names = np.array(x.ids or [f"row {row + 1}" for row in range(len(x))])
+    notes = [
+        f"{rows.sum():,} of {len(x):,} rows were dropped {cause}: {some(names[rows].tolist(), 20)}."
+        for cause, rows in causes.items()
+    ]
+    line = f"{lost.sum():,} of {len(x):,} rows, {' or '.join(causes)}"
+    line = "; then ".join(filter(None, [x.summary.get("dropped"), line]))
+    x = replace(x, summary={**x.summary, "dropped": line}, parts=())
+    return [replace(x.take(kept), parts=data[0].parts), *(y.take(kept) for y in data[1:])], notes
+
+
+def _refuse_unmeasurable(dataset: Dataset, metric: str) -> None:
+    """Name a row that the metric cannot take, by its place in its own table."""
+    if dataset.distances and dataset.values.min() < 0:
+        raise InputError(f"{dataset.source} holds a negative distance.")
+    if dataset.distances or metric not in METRICS:
+        return
+    is_whole = sum(map(len, dataset.parts)) == len(dataset)
+    for part in dataset.parts if is_whole else [dataset]:
+        try:
+            METRICS[metric].check(part.values, part.source)
+        except InputError as error:
+            if "zeros" not in str(error):
+                raise
+            raise InputError(f"{error} `missing: drop` (--missing drop) removes them.") from None
+
+
+def _refuse_unequal_depths(dataset: Dataset, test: Test, metric: str) -> None:
+    """Stop at read counts with unequal totals, under a test that would take those for an effect."""
+    is_swayed = dataset.read_counts and metric not in ("hellinger", "cosine")
+    if test.totals or dataset.distances or not (metric in _DEPTH_ADVICE or is_swayed):
+        return
+    totals = dataset.values.sum(axis=1)
+    if np.median(totals) < _FEWEST_READS or not np.ptp(totals):
+        return
+    if np.all(dataset.values == dataset.values.round()):
+        with blaming(dataset.source):
+            raise InputError(
+                f"its rows look like read counts, with totals from {totals.min():,.0f} to "
+                f"{totals.max():,.0f}, and {metric or test.name} would take a difference in depth "
+                f"for an effect. {_DEPTH_ADVICE.get(metric, _PROPORTIONS)} If the totals are "
+                "real amounts, set `totals: keep`.",
+                "totals",
+            )
+
+
+def _refuse_dependent_rows(data: Sequence[Dataset], test: Test, metrics: Sequence[str]) -> None:
+    """Stop at rows that were entered twice, or that share a subject of which nothing was said."""
+    x = data[0]
+    if x.reading.independent:
+        return
+    settle = "If the rows are independent, set `cluster: none`."
+    if x.clusters is None and (copies := likeness.copied_rows(data)):
+        first, second = (x.ids[row] if x.ids else f"row {row + 1}" for row in copies[0])
+        with blaming(x.source):
+            raise InputError(
+                f"{len(copies):,} rows are exact copies of others, as {second} is of {first}. They "
+                f"add no evidence, but would shrink the p-value. Remove them. {settle}"
+            )
+    if x.obs.keys() <= {*x.reading.stated}:
+        return
+    seen = [_as_seen(each, test, metric) for each, metric in zip(data, metrics, strict=True)]
+    if names := subject_columns(seen):
+        name, column = names[0], x.obs[names[0]]
+        advice = f"If they are one subject, cage or site, set `cluster` to {name!r}."
+        if x.groups and not x.parts and not column.is_nested_in(x.groups):
+            advice += f" If its values start again in each group, use '{x.reading.group}:{name}'."
+        others = f" (or {some(names[1:])})" if names[1:] else ""
+        with blaming(x.source):
+            raise InputError(
+                f"rows with the same {name!r}{others} are more alike than chance, so a test that "
+                f"takes them as independent would give false alarms. {advice} If it is a "
+                f"covariate, name it under `adjust`. {settle}",
+                "cluster",
+            )
+
+
+def _as_seen(dataset: Dataset, test: Test, metric: str) -> Dataset:
+    """Points whose Euclidean distances are near enough to the test's to tell which are alike."""
+    values = dataset.values
+    if dataset.distances:
+        return dataset
+    is_amounts = metric in METRICS and METRICS[metric].amounts
+    if (is_amounts or test.normalisation.totals != "keep") and values.min() >= 0:
+        values = np.sqrt(values / values.sum(axis=1, keepdims=True).clip(1e-300))
+    elif test.standardise or metric == "gower":
+        values = values / np.where((spreads := values.std(axis=0)) > 0, spreads, 1)
+    return replace(dataset, values=values)
+
+
+def _with_labels(dataset: Dataset) -> Dataset:
+    """Gower's distances: the mean over columns of |x − y| / range or, for labels, of x ≠ y."""
+    if not dataset.categories:
+        return dataset
+    rows, width = dataset.values.shape
+    sums = np.zeros((rows, rows))
+    if width:
+        sums = width * square(METRICS["gower"].between(dataset.values), rows)
+    for name in dataset.categories:
+        column, groups = dataset.obs[name], dataset.groups
+        is_copy = groups and column.is_nested_in(groups) and groups.is_nested_in(column)
+        if is_copy and not (dataset.parts or dataset.reading.columns):
+            with blaming(dataset.source):
+                raise InputError(
+                    f"{name!r} is a copy of the group's label. Name it under `exclude`."
+                )
+        sums += column.codes[:, None] != column.codes
+    obs = {name: column for name, column in dataset.obs.items() if name not in dataset.categories}
+    distances = sums / (width + len(dataset.categories))
+    return replace(dataset, values=distances, distances=True, features=(), obs=obs, categories=())
+
+
+def _dominant_columns(data: Sequence[Dataset], test: Test) -> list[str]:
+    """A note on each column whose spread dwarfs the rest, under a metric that adds over columns."""
+    needs, notes = test.needs(), []
+    for each in data if needs.additive and not (test.alters_values or needs.points) else ():
+        if each.distances or each.values.shape[1] < 2:
+            continue
+        ranges = np.ptp(each.values[:: 1 + len(each) // 16], axis=0)
+        if ranges.max() ** 2 < 0.3 * (ranges @ ranges):  # a quick look first
+            continue
+        shares = each.values.std(axis=0) ** (1 if needs.metrics == {"manhattan"} else 2)
+        if shares[place := int(shares.argmax())] > _NEARLY_ALL * shares.sum():
+            name = repr(each.features[place]) if each.features else f"feature {place + 1}"
+            notes.append(
+                f"{name} of {each.source} carries nearly all of the distance, so the other columns "
+                "hardly count. To weigh them equally, use `standardise` (--standardise)."
+            )
+    return notes
+
+
+def _pooling_notes(dataset: Dataset, metric: str) -> list[str]:
+    """Notes on what two samples share that their comparison ignores: labels, and IDs."""
+    notes = []
+    if dataset.parts and dataset.categories and metric != "gower":
+        notes.append(
+            f"the labels in {some(dataset.categories)} were not compared, so a change in them goes "
+            "unseen. To compare them too, use `metric: gower` (--metric gower)."
+        )
+    if dataset.parts and dataset.ids and not (dataset.paired or dataset.strata or dataset.clusters):
+        x, y = dataset.parts
+        shared = len(set(x.ids) & set(y.ids))
+        if not (x.numbered or y.numbered) and 2 * shared > len(x.ids):
+            notes.append(
+                f"{shared:,} IDs are in both samples. If they are the same subjects, add --paired. "
+                "If they name features, add --transpose."
+            )
+    return notes

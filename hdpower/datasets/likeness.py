@@ -1,0 +1,89 @@
+"""Rows that are too like one another to be independent: neighbours in time, and exact copies."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hdpower.arrays import Floats
+from hdpower.datasets.dataset import Dataset
+
+_CLEARLY = 3.5  # standard errors
+
+
+def is_serial(dataset: Dataset, design: Dataset) -> bool:
+    """Whether rows that follow each other, in one cell of the `design`, are clearly alike.
+
+    The products of neighbours' deviations from their cell's mean have the expectation
+    −(mean squared deviation)/(size − 1) in a random order. This is their t statistic.
+    """
+    values, half = dataset.values, len(dataset) // 2
+    if dataset.paired:  # Only the differences need be independent.
+        if dataset.distances:
+            return False
+        values = values[:half] - values[half:]
+    if not dataset.distances and values.size > 500 and _look_unordered(values):
+        return False
+    cells = np.zeros(half, int) if dataset.paired else design.cells
+    slopes = [column.numbers for column in design.covariates if column.numbers is not None]
+    if slopes and not (dataset.paired or dataset.distances):  # The rows may be sorted by one.
+        model = np.column_stack([np.ones(len(values)), *slopes])
+        values = values - model @ np.linalg.lstsq(model, values)[0]
+    products = []
+    for cell in np.flatnonzero(np.bincount(cells) >= 4):
+        rows = np.flatnonzero(cells == cell)
+        if dataset.distances:
+            squares = values[np.ix_(rows, rows)] ** 2
+            own = squares.mean(axis=0) - squares.mean() / 2
+            found, spread = (own[1:] + own[:-1] - squares.diagonal(1)) / 2, float(own.sum())
+        else:
+            points = values[rows]
+            points -= points.sum(axis=0) / len(rows)
+            found, spread = np.vecdot(points[1:], points[:-1]), float(np.vdot(points, points))
+        products.append(found + spread / (len(rows) * (len(rows) - 1)))
+    if (count := sum(map(len, products))) < 20:
+        return False
+    joined = np.concatenate(products)
+    total, squared = float(joined.sum()), float(joined @ joined)
+    # Among yes-or-no values or equal ones the products may hardly vary, which proves nothing.
+    return total > _CLEARLY * math.sqrt(max(squared - total**2 / count, squared / 2))
+
+
+def _look_unordered(values: Floats) -> bool:
+    """A quick look: in some columns, neighbours differ as much as rows that are far apart."""
+    few = values[:, :: 1 + values.shape[1] // 16].copy()
+    lag = len(values) // 5 + 1
+    near, far = few[1:] - few[:-1], few[lag:] - few[:-lag]
+    return bool(np.vdot(near, near) * len(far) > 0.9 * np.vdot(far, far) * len(near))
+
+
+def copied_rows(datasets: Sequence[Dataset]) -> list[tuple[int, int]]:
+    """Each row that is a copy of an earlier one in its cell, after that one; if they are many.
+
+    Rows of a few counts or scores may well be equal. A copy counts only if a match in every
+    column, each at the rate of the distinct rows, is beyond chance.
+    """
+    x = datasets[0]
+    fewest = max(4, len(x) // 10)
+    if any(each.distances for each in datasets) or not x.values.size:
+        return []
+    first = np.sort(x.values[:, 0])
+    if np.count_nonzero(first[1:] == first[:-1]) < fewest:  # a quick look first
+        return []
+    values = np.hstack([each.values for each in datasets]) if datasets[1:] else x.values
+    originals: dict[tuple[int, int], int] = {}
+    pairs = []
+    for row, cell in enumerate(x.cells.tolist()):
+        if (original := originals.setdefault((cell, hash(values[row].tobytes())), row)) != row:
+            pairs.append((original, row))
+    if len(pairs) < fewest:
+        return []
+    distinct = values[list(originals.values())[:200]]
+    chances = {
+        original: np.log(
+            ((distinct == values[original]).sum(axis=0) + 1) / (len(distinct) + 1)
+        ).sum()
+        for original in {original for original, _ in pairs[:200]}
+    }
+    unlikely = sum(chance < math.log(1e-3 / len(x) ** 2) for chance in chances.values())
+    return pairs if unlikely >= max(4, len(chances) / 2) else []
