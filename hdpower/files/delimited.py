@@ -13,7 +13,7 @@ from hdpower.errors import InputError
 from hdpower.files.cells import ID, Cells, Matrix, key, number, places_of
 from hdpower.files.choices import Reading
 from hdpower.files.frames import matrix_cells, typed_cells
-from hdpower.files.layout import Layout, layout_of
+from hdpower.files.layout import layout_of
 
 _WHOLE_LINES = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "names": [0], "dtype": object}
 _TWO_READINGS = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")

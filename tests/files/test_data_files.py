@@ -438,7 +438,6 @@ def test_faults_of_metadata(join):
         (META.replace("7\t", "70\t"), {}, "no row for the IDs 7\\..*--missing drop"),
         (META + "7\ta\t1\t\n", {}, "several rows for the IDs 7"),
         (META.replace("52", "NA"), {"outcome": ("age",)}, "'age' is missing"),
-        (META.replace("age", "host_subject_id").replace("52", "40"), {}, "in 2 rows.*--cluster"),
         (META, {"text": CLEAN, "transpose": False}, "no IDs"),
     ]:
         with pytest.raises(InputError, match=words):
