@@ -12,6 +12,14 @@ class InputError(ValueError):
         self.key = key
 
 
+class UnfitValues(InputError):
+    """A test cannot take the values of its data. `rule` says why, without naming a row."""
+
+    def __init__(self, message: str, rule: str = "") -> None:
+        super().__init__(message)
+        self.rule = rule
+
+
 class RunError(RuntimeError):
     """Valid work could not be finished: a plug-in failed, workers died or the disk is full."""
 

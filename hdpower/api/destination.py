@@ -1,4 +1,4 @@
-"""A study's folder: what is settled before any work starts, and what is saved in it."""
+"""A study's folder: prepare it before any work starts, and save a table in it."""
 
 import json
 import os
@@ -7,35 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hdpower.config.study import Row, Study
+from hdpower.config.study import Study
 from hdpower.engine.seeds import ALGORITHM
-from hdpower.engine.tabulation import tabulate, with_solved_rules
 from hdpower.options import plain
-from hdpower.report.limits import refuse_crowd
-from hdpower.report.panels import arrange
 from hdpower.results.frame import Results
 from hdpower.results.privacy import shortened
 from hdpower.results.saving import Origin, check_folder, digest, save
 from hdpower.writing import writing
 
 _SAME_ANSWER = ("title", "figure", "measure")  # Each measure has a table of its own.
-
-
-def refuse_undrawable(
-    study: Study, rows: Sequence[Row], key: str = "", solved: frozenset[str] = frozenset()
-) -> None:
-    """Raise an InputError if no figure would hold these rows. `key` is what is solved for."""
-    if study.figure == "none":
-        return
-    blanks: list[Any] = [
-        (row, {"level": row.level, "permutations": row.permutations}) for row in rows
-    ]
-    if key:
-        blanks = [(row, {"solved_for": key} | found) for row, found in blanks]
-        blanks = with_solved_rules(blanks, rows, solved)
-    chart = arrange(tabulate("solve" if key else study.measure, study, blanks))
-    advice = "Shorten a sweep or, for the table alone, set `figure: none`."
-    refuse_crowd(chart, study.path or "config", advice)
 
 
 def prepare(folder: Path, kind: str) -> None:

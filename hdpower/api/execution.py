@@ -10,24 +10,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hdpower.api.destination import prepare, refuse_undrawable, write
+from hdpower.api.checking import cautions, refuse_undrawable
+from hdpower.api.destination import prepare, write
 from hdpower.api.progress import progress_bar
 from hdpower.config.study import Row, Study
-from hdpower.engine import memory
+from hdpower.engine.chunk import has_plugins
 from hdpower.engine.comparisons import backwards, compared
 from hdpower.engine.estimates import caveats
 from hdpower.engine.findings import Finding
-from hdpower.engine.local import LocalWorkers
 from hdpower.engine.machine import cores
 from hdpower.engine.runner import Plan, PlanError, Runner
 from hdpower.engine.store import Store
 from hdpower.engine.tabulation import tabulate, with_solved_rules
-from hdpower.engine.workers import Workers
+from hdpower.engine.workers import LocalWorkers, Workers
 from hdpower.errors import InputError, RunError
 from hdpower.options import Option, Whole, plain
 from hdpower.results.frame import Results
+from hdpower.results.opening import STORE
 
-Folder = str | os.PathLike[str]
+type Folder = str | os.PathLike[str]
 _log = logging.getLogger("hdpower")
 
 
@@ -69,75 +70,70 @@ class Job:
 
 
 def open_workers(studies: Sequence[Study], setup: Setup) -> Workers:
+    """The workers of a cluster, or else of this machine."""
     if setup.scheduler:
         from hdpower.engine.cluster import ClusterWorkers
 
         return ClusterWorkers(setup.scheduler)
     jobs = cores() if setup.jobs is None else Option(1, Whole(1, 1024)).parse("jobs", setup.jobs)
-    rows = (row for study in studies for row in study.rows)
-    has_plugins = any(row.cell.family.users_code or row.test.users_code for row in rows)
-    return LocalWorkers(jobs, has_plugins and (jobs > 1 or setup.isolate))
+    runs_plugins = any(has_plugins(row) for study in studies for row in study.rows)
+    return LocalWorkers(jobs, isolate=runs_plugins and (jobs > 1 or setup.isolate))
 
 
-def refuse_oversized(study: Study, room: float) -> None:
-    if study.trials:
-        row = max(study.rows, key=memory.bytes_of_row)
-        what = f"{study.path or 'config'}: {row.test.name} on {row.cell}"
-        memory.refuse_excess(what, memory.bytes_of_row(row), room)
-
-
-def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[tuple[Job, Results]]:
-    """Each table as it is finished. Every folder is tried before any work starts."""
+def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[Results]:
+    """Each job's table, as it is finished. Every folder is tried before any work starts."""
     folders = [setup.folder(job.study) for job in jobs]
-    for job in jobs if setup.out is not None else ():
-        key = plain(str(job.extra.get("solve", {}).get("for", "")))
-        refuse_undrawable(job.study, job.rows, key, job.solved)
+    saved = [(job, folder) for job, folder in zip(jobs, folders, strict=True) if folder]
+    for job, _ in saved:
+        solved_for = plain(str(job.extra.get("solve", {}).get("for", "")))
+        refuse_undrawable(job.study, job.rows, solved_for, job.solved)
+    for job, destination in saved:
+        prepare(destination, job.name)
     for job, folder in zip(jobs, folders, strict=True):
-        if folder:
-            prepare(folder, job.name)
-    for job, folder in zip(jobs, folders, strict=True):
-        store = Store(folder and folder / ".store")
-        with contextlib.closing(store), progress_bar(job.study.name, setup.progress) as report:
-            try:
-                plans: list[Any] = list(job.plans.values())
-                done = Runner(workers, store, report).follow(plans)
-            except PlanError as error:
-                raise RunError(_with_replay(error, job, setup.overrides)) from None
-            except MemoryError:
-                raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
-        findings: Sequence[Any] = compared(done) if job.name == "power" else done
-        doubts = [store.reuse(), *caveats(job.study, findings), *backwards(findings)]
-        for caveat in filter(None, doubts):
-            _log.warning("%s: %s", job.study.name, caveat)
-        if job.name == "solve":
-            findings = with_solved_rules(findings, job.rows, job.solved)
-        results = tabulate(job.name, job.study, findings)
+        with contextlib.closing(Store(folder and folder / STORE)) as store:
+            results = tabulate(job.name, job.study, _findings(job, workers, store, setup))
         if folder:
             write(folder, results, job.study, job.extra, setup.overrides)
+            store.finish()
             results = dataclasses.replace(results, path=folder / f"{job.name}.csv")
-        yield job, results
+        yield results
 
 
-def refuse_shared_folders(studies: Sequence[Study]) -> None:
-    seen: dict[str, Study] = {}
-    for study in studies:
-        first = seen.setdefault(study.name.casefold(), study)
-        if first is not study:
-            raise InputError(
-                f"{first.path} and {study.path} would both write the folder {study.name!r}. "
-                "Rename one of them."
-            )
+def _findings(job: Job, workers: Workers, store: Store, setup: Setup) -> Sequence[Finding]:
+    """Follow a job's plans, and log what a reader of its table would not expect."""
+    with progress_bar(job.study.name, setup.progress) as report:
+        runner = Runner(workers, store, report, setup.reuse)
+        try:
+            findings: list[Any] = runner.follow(list(job.plans.values()))
+        except PlanError as error:
+            raise RunError(_with_replay(error, job, setup.overrides)) from None
+        except MemoryError:
+            raise RunError("ran out of memory. Use fewer jobs, or a smaller n.") from None
+    remarks = [*store.remarks(), *sorted(runner.remarks), *caveats(job.study, findings)]
+    remarks += cautions(finding.row for finding in findings)
+    if job.name == "power":
+        findings = compared(findings)
+        remarks += backwards(findings)
+    elif job.name == "solve":
+        findings = with_solved_rules(findings, job.rows, job.solved)
+    for remark in remarks:
+        _log.warning("%s: %s", job.study.name, remark)
+    return findings
 
 
 def _with_replay(error: PlanError, job: Job, overrides: Sequence[str]) -> str:
+    """The message of a failed trial, with the command or call that repeats it."""
     number, cell = list(job.plans)[error.plan], error.row.cell
     written = job.study.rows[number].cell.settings()
     at = {key: value for key, value in cell.settings().items() if value != written[key]}
     if job.study.path:
-        words = ["hdpower", "replay", str(job.study.path), f"--row={number + 1}"]
-        words += [f"--trial={error.trial}", *(f"--set={override}" for override in overrides)]
+        path = str(job.study.path)
+        words = ["hdpower", "replay", f"./{path}" if path.startswith("-") else path]
+        words += [f"--row={number + 1}", f"--trial={error.trial}"]
+        words += [f"--set={override}" for override in overrides]
         call = shlex.join(words + [f"--at={key}={value}" for key, value in at.items()])
     else:
-        call = f"hdpower.replay(config, row={number + 1}, trial={error.trial}"
-        call += (f", at={at}" if at else "") + (f", overrides={overrides})" if overrides else ")")
+        given: dict[str, object] = {"row": number + 1, "trial": error.trial}
+        given |= {key: own for key, own in {"at": at, "overrides": overrides}.items() if own}
+        call = f"hdpower.replay(config, {', '.join(f'{k}={v}' for k, v in given.items())})"
     return f"{error}, in trial {error.trial} of {cell}.\nReplay that trial with: {call}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hdpower.api import execution
+from hdpower.api.checking import refuse_unrunnable
 from hdpower.api.execution import Folder, Job, Setup
 from hdpower.config.document import Config
 from hdpower.config.load import load_study
@@ -61,17 +62,15 @@ def run(
     >>> (run(study)["power"] > 0.5).tolist()
     [True, False]
     """
-    ((_, table),) = run_all([config], Setup(out, jobs, scheduler, progress, overrides, reuse))
+    (table,) = run_all([config], Setup(out, jobs, scheduler, progress, overrides, reuse))
     return table.frame()
 
 
-def run_all(configs: Sequence[Config], setup: Setup) -> Iterator[tuple[Job, Results]]:
+def run_all(configs: Sequence[Config], setup: Setup) -> Iterator[Results]:
     """Validate every config, then run one after the other."""
     studies = [load_study(config, setup.overrides) for config in configs]
-    execution.refuse_shared_folders(studies)
     with execution.open_workers(studies, setup) as workers:
-        for study in studies:
-            execution.refuse_oversized(study, workers.room())
+        refuse_unrunnable(studies, workers.room())
         yield from execution.carry_out([_estimation(study) for study in studies], workers, setup)
 
 
@@ -125,12 +124,10 @@ def solve(
     True
     """
     setup = Setup(out, jobs, scheduler, progress, overrides, reuse)
-    return solve_one(config, for_, power, max_, setup)[1].frame()
+    return solve_one(config, for_, power, max_, setup).frame()
 
 
-def solve_one(
-    config: Config, key: str, power: float, most: float | None, setup: Setup
-) -> tuple[Job, Results]:
+def solve_one(config: Config, key: str, power: float, most: float | None, setup: Setup) -> Results:
     for_n = plain(str(key)) == "n"
     study = load_study(config, setup.overrides, any_n=for_n)
     if study.measure != "power":
@@ -140,7 +137,7 @@ def solve_one(
     with execution.open_workers([study], setup) as workers:
         room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
         if not for_n:
-            execution.refuse_oversized(study, room)
+            refuse_unrunnable([study], room)
         for number, row in enumerate(study.rows):
             unknown = (
                 unknowns.sample_size(row, most, room)

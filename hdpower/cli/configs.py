@@ -20,6 +20,7 @@ _overrides = click.option(
 def _setup_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler."),
+        click.option("--reuse", is_flag=True, help="Keep the plug-ins' trials of a finished run."),
         _overrides,
         click.option("--jobs", "-j", type=click.IntRange(1), help="Workers.  [default: all cores]"),
         click.option("--out", metavar="FOLDER", default="results", show_default=True),
@@ -41,7 +42,7 @@ def run(configs: tuple[str, ...], **options: Any) -> None:
     from hdpower.cli.summary import summary
 
     setup = Setup(progress=True, isolate=True, **options)
-    for _, results in run_all(configs, setup):
+    for results in run_all(configs, setup):
         click.echo(summary(results))
 
 
@@ -60,8 +61,7 @@ def solve(config: str, key: str, power: float, most: float | None, **options: An
     from hdpower.cli.summary import summary
 
     setup = Setup(progress=True, isolate=True, **options)
-    _, results = solve_one(config, key, power, most, setup)
-    click.echo(summary(results))
+    click.echo(summary(solve_one(config, key, power, most, setup)))
 
 
 @click.command()

@@ -22,7 +22,7 @@ def run(command: Callable[..., object]) -> None:
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
         setattr(sys, name, _Unfailing(stream) if resumes else stream)
     logging.getLogger("hdpower").addHandler(_Messages())
-    logging.getLogger("hdpower.compiled").setLevel(logging.INFO)
+    logging.getLogger("hdpower").setLevel(logging.INFO)
     logging.getLogger("tornado").setLevel(logging.CRITICAL)  # Dask's failures come as errors.
     _stop_on_signals(" Finished trials are stored: repeat the command to resume." * resumes)
     try:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Bools, Floats
-from hdpower.errors import InputError, quote
+from hdpower.errors import InputError, UnfitValues, quote
 from hdpower.options import Choice, Whole, as_number
 
 TRANSFORMS: dict[str, Callable[[Floats], Floats]] = {
@@ -110,4 +110,4 @@ class Normalisation:
 def refuse_rows(is_wrong: Bools, rule: str, source: str) -> None:
     """Raise an InputError that states the rule, if any row breaks it."""
     if is_wrong.any():
-        raise InputError(f"{rule}, but see row {int(is_wrong.argmax()) + 1} of {source}.")
+        raise UnfitValues(f"{rule}, but see row {int(is_wrong.argmax()) + 1} of {source}.", rule)

@@ -12,7 +12,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Floats
-from hdpower.errors import InputError
+from hdpower.errors import UnfitValues
 
 PRECOMPUTED = "precomputed"
 
@@ -47,14 +47,16 @@ class Metric:
         """Raise an InputError that names the first row, counting from 1, that it cannot take."""
         if self.amounts and points.min() < 0:
             row, column = np.argwhere(points < 0)[0, -2:]
-            raise InputError(
+            raise UnfitValues(
                 f"{self.name} takes counts or proportions, but row {row + 1}, column {column + 1} "
-                f"of {source} is negative. Use the raw values, or another metric."
+                f"of {source} is negative. Use the raw values, or another metric.",
+                f"{self.name} takes no negative values",
             )
         if self.needs_a_total and not (filled := points.any(axis=-1)).all():
-            raise InputError(
+            raise UnfitValues(
                 f"{self.name} is not defined for a row of zeros, such as row "
-                f"{np.argwhere(~filled)[0, -1] + 1} of {source}. Remove it, or use another metric."
+                f"{np.argwhere(~filled)[0, -1] + 1} of {source}. Remove it, or use another metric.",
+                f"{self.name} cannot take a row of zeros",
             )
 
     def measure(self, columns: Floats) -> Floats:

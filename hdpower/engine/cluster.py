@@ -11,23 +11,30 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from hdpower.engine import memory
-from hdpower.engine.apart import compute_apart
 from hdpower.engine.chunk import Chunk, Progress, compute, has_plugins
+from hdpower.engine.process import Process, WorkerDied
 from hdpower.engine.seeds import engine_fingerprint
 from hdpower.engine.workers import Workers, repeated_deaths, seconds_for
 from hdpower.errors import InputError, RunError
 
 _SECONDS = 0.5
 _CONNECT_SECONDS = 10
+_IDLE_SECONDS = 10
+_ATTEMPTS = 4
 _USABLE = 0.8  # Dask pauses a worker at this share of its memory limit, and soon after kills it.
 _SAME_VERSIONS = "Install the same versions everywhere."
 _log = logging.getLogger("hdpower")
+_thread = threading.local()
 
 
 class ClusterWorkers(Workers):
+    """The workers of the Dask scheduler at an address."""
+
     def __init__(self, address: str) -> None:
         super().__init__()
-        self._client, self._address, self._mismatch = _connect(address), address, ""
+        self._address = address
+        self._client = _connect(address)
+        self._mismatch = ""
         self._needed = 0.0
         self._futures: set[Any] = set()  # Dask cancels a future that nothing refers to.
         self._threads: dict[str, int] | None = None
@@ -55,13 +62,7 @@ class ClusterWorkers(Workers):
         return 2 * sum((self._threads or {}).values())  # One chunk runs, the next is on its way.
 
     def submit(self, chunk: Chunk) -> None:
-        task = (
-            self._client.id,
-            chunk,
-            seconds_for(chunk, _SECONDS),
-            engine_fingerprint(),
-            self._needed,
-        )
+        task = self._client.id, chunk, engine_fingerprint(), self._needed
         future = self._ask(self._client.submit, _compute_checked, *task, pure=False)
         self._futures.add(future)
         future.add_done_callback(lambda _: self._finished.put((chunk, future)))
@@ -71,7 +72,7 @@ class ClusterWorkers(Workers):
         self._client.close()
 
     def _compare_versions(self) -> None:
-        """Dask often works across versions, so a difference only explains a later failure."""
+        """Note any difference, to explain a later failure. Dask often works across versions."""
         found = self._ask(self._client.get_versions)
         here = _versions(found["client"])
         others = [("a worker", worker) for worker in found["workers"].values()]
@@ -148,15 +149,15 @@ def _usable(limit: int | None) -> float:
     return _USABLE * limit if limit else math.inf
 
 
-def _refuse_crowding(needed: float, limit: int | None, threads: int, is_apart: bool) -> None:
-    """A worker's limit is for its process, and each of its threads runs a chunk."""
-    total = threads * needed - (not is_apart) * (threads - 1) * memory.PROCESS_BYTES
+def _refuse_crowding(needed: float, limit: int | None, threads: int, processes: int) -> None:
+    """Raise an InputError unless a chunk on each of a worker's threads fits in its limit."""
+    total = threads * needed - (threads - processes) * memory.PROCESS_BYTES
     if total > _usable(limit):
-        each = f" for {threads} threads" if threads > 1 else ""
+        each, advice = (f" for {threads} threads", "--nthreads 1 or ") if threads > 1 else ("", "")
         raise InputError(
             f"a Dask worker needs about {memory.in_words(total)} of memory{each}, and can use "
-            f"{memory.in_words(_usable(limit))}. Start the workers with "
-            f"{'--nthreads 1 or ' if threads > 1 else ''}a higher --memory-limit."
+            f"{memory.in_words(_usable(limit))}. Start the workers with {advice}a higher "
+            "--memory-limit."
         )
 
 
@@ -165,16 +166,40 @@ def _memory_limits(dask_scheduler: Any) -> list[int | None]:
 
 
 def _compute_checked(
-    run: str, chunk: Chunk, seconds: float, fingerprint: str, needed: float
+    run: str, chunk: Chunk, fingerprint: str, needed: float
 ) -> Progress | BaseException:
-    """A worker checks itself, since it may have joined a moment ago."""
+    """Compute a chunk on a worker, which first checks itself, since it may have just joined."""
     from distributed import get_worker
 
     if fingerprint != engine_fingerprint():
         raise RunError(f"a worker's hdpower or numpy draws other numbers. {_SAME_VERSIONS}")
-    worker, is_apart = get_worker(), any(map(has_plugins, chunk.rows))
-    _refuse_crowding(needed, worker.memory_manager.memory_limit, worker.state.nthreads, is_apart)
-    if is_apart:
-        return compute_apart(run, chunk, seconds)
+    worker = get_worker()
+    limit, threads = worker.memory_manager.memory_limit, worker.state.nthreads
+    if any(map(has_plugins, chunk.rows)):
+        _refuse_crowding(needed, limit, threads, processes=threads)
+        return _compute_in_own_process(run, chunk)
+    _refuse_crowding(needed, limit, threads, processes=1)
     with threadpool_limits(1):
-        return compute(chunk, seconds)
+        return compute(chunk, seconds_for(chunk, _SECONDS))
+
+
+def _compute_in_own_process(run: str, chunk: Chunk) -> Progress | BaseException:
+    """Compute a chunk in a process that serves only this thread and this run.
+
+    The worker's other threads, Dask's own among them, draw from the global random generators too,
+    and would change a plug-in's numbers.
+    """
+    for _ in range(_ATTEMPTS):
+        if getattr(_thread, "run", None) != run:
+            if hasattr(_thread, "process"):
+                _thread.process.close()
+            _thread.process = Process(_IDLE_SECONDS)
+            _thread.run = run
+        try:
+            answer: Progress | BaseException = _thread.process.compute(
+                chunk, seconds_for(chunk, _SECONDS)
+            )
+            return answer
+        except WorkerDied:
+            _thread.run = None
+    return repeated_deaths(chunk)

@@ -1,7 +1,7 @@
 """What a plan finds for one row of a study. There is one record for each kind of table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -26,12 +26,6 @@ class Finding:
     def notes(self) -> dict[str, Any]:
         """What `run.json` keeps beside the cells. Empty values are left out."""
         return {}
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.row, self.cells() | {k: v for k, v in self.notes().items() if v}))
-
-    def __getitem__(self, place: int) -> Any:
-        return tuple(self)[place]
 
     def _fields(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}

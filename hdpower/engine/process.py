@@ -9,16 +9,17 @@ import logging
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
 import traceback
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from hdpower import compiled
 from hdpower.engine.chunk import Chunk, Progress
-from hdpower.engine.rehearsal import work
+from hdpower.engine.first_trials import work
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -35,11 +36,11 @@ class _Notice:
 
 
 class Process:
-    """The parent's handle on a worker."""
+    """The parent's handle on a worker, which ends by itself if it is idle for `idle` seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, idle: float | None = None) -> None:
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({idle})"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -73,6 +74,8 @@ class Process:
                 pipe.close()
 
     def kill(self) -> None:
+        if self._child.returncode is None:
+            _end_group(self._child.pid)
         self._child.kill()
         self._child.wait()
 
@@ -86,8 +89,8 @@ class _Notices(logging.Handler):
         _send(_Notice(record.getMessage()), self._answers)
 
 
-def serve() -> None:
-    """The worker's whole life.
+def serve(idle: float | None) -> None:
+    """Answer requests, as a worker.
 
     The pipes leave the standard streams, where a plug-in would print into the answers or wait on
     the requests. On Windows, a thread that reads standard input also blocks the loading of BLAS.
@@ -102,7 +105,10 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(pipe, requests), daemon=True).start()
     compiled.sums  # noqa: B018 (numba is imported before any work is accepted)
     while True:
-        request = requests.get()
+        try:
+            request = requests.get(timeout=idle)
+        except queue.Empty:
+            _exit()
         try:
             answer: Any = request and work(*request)
         except Exception as error:
@@ -117,13 +123,25 @@ def _send(answer: object, answers: IO[bytes]) -> None:
         pickle.dump(answer, answers)
         answers.flush()
     except BrokenPipeError:
-        os._exit(0)
+        _exit()
 
 
 def _listen(pipe: IO[bytes], requests: queue.SimpleQueue[tuple[Chunk, float] | None]) -> None:
-    """The pipe closes when the parent dies, by whatever means, and that ends any trial."""
+    """Pass on requests. The pipe closes when the parent dies, and that ends any trial."""
     try:
         while True:
             requests.put(pickle.load(pipe))
     finally:
-        os._exit(0)
+        _exit()
+
+
+def _exit() -> NoReturn:
+    _end_group(os.getpid())
+    os._exit(0)
+
+
+def _end_group(worker: int) -> None:
+    """End any processes that a plug-in started in a worker."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(worker, signal.SIGTERM)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hdpower.config.study import Row, Study
-from hdpower.engine.findings import TrialResults
+from hdpower.engine.findings import Finding, Solution, TrialResults
 from hdpower.families.family import DIVERGENCE_KEYS
 from hdpower.results.frame import LABELS, PER_TRIAL, RULE, Line, Results, roles_of
 from hdpower.results.migration import ratio_rule
@@ -14,63 +14,55 @@ from hdpower.results.privacy import without_folders
 
 _SIZES = ("n", "m", "d", "divergence")
 _TEST = ("statistic", "kernel", "bandwidth", "estimator")
-_NOTES = ("curve", "methods", "paired", "stopped")
-"""What a finding may hold that is not a cell."""
 _DIGITS = 10  # Later digits are rounding error, which differs between CPUs.
 
 
-def tabulate(kind: str, study: Study, findings: Sequence[Any]) -> Results:
+def tabulate(kind: str, study: Study, findings: Sequence[Finding]) -> Results:
     """A line for each finding: its family's parameters, its sizes, its test and its results."""
-    measured = [key for key in _keys(found for _, found in findings) if key not in _NOTES]
-    if kind == "trials":
-        measured += PER_TRIAL
+    rows = [finding.row for finding in findings]
+    results = [_rounded(finding.cells(), _DIGITS) for finding in findings]
+    measured = _keys([*results, PER_TRIAL] if kind == "trials" else results)
     taken = {"family", *_SIZES, *_TEST, *LABELS, *measured}
-    families = [_apart(row.cell.family.settings(), taken, "family_") for row, _ in findings]
+    families = [_renamed(row.cell.family.settings(), taken, "family_") for row in rows]
     taken = (taken | set(_keys(families))) - set(_TEST)
-    tests = [_apart(row.test.settings(), taken, "test_") for row, _ in findings]
-    rules = [
-        _rules(row)
-        | {key + RULE: rule for key, rule in _apart(dict(row.test_rules), taken, "test_").items()}
-        for row, _ in findings
-    ]
+    tests = [_renamed(row.test.settings(), taken, "test_") for row in rows]
+    rules = [_rules(row, taken) for row in rows]
     lines = []
-    for finding, family, test, own in zip(findings, families, tests, rules, strict=True):
-        row, found = finding
-        cells = {"family": row.cell.family.name, **family, **dataclasses.asdict(row.cell.size)}
-        cells |= {"divergence": _rounded(row.cell.family.divergence(row.cell.size.d), _DIGITS)}
-        cells |= {"statistic": row.test.name, **test, **own}
+    for k, (row, finding) in enumerate(zip(rows, findings, strict=True)):
+        family, size = row.cell.family, row.cell.size
+        cells = {"family": family.name, **families[k], **vars(size)}
+        cells |= {"divergence": _rounded(family.divergence(size.d), _DIGITS)}
+        cells |= {"statistic": row.test.name, **tests[k], **rules[k]}
         cells |= {"label": row.label or None, "alternative": row.alternative_label or None}
+        notes = {key: _rounded(note, 6) for key, note in finding.notes().items() if note}
         # Twelve digits hide the rounding of an effect that was solved for.
-        cells = {key: _rounded(value, 12) for key, value in cells.items()} | _results(found)
-        notes = {key: _rounded(found[key], 6) for key in _NOTES if found.get(key)}
-        cells = {key: cell for key, cell in cells.items() if key not in _NOTES}
-        lines.append(Line(cells, notes, _per_trial(finding)))
+        lines.append(Line(_rounded(cells, 12) | results[k], notes, _per_trial(finding)))
     labels = [key for key in LABELS if any(line.text(key) for line in lines)]
     columns = _keys([["family"], *families, _SIZES, _TEST, *tests, labels, *rules, measured])
     lines = without_folders(lines)
-    return Results(
-        kind, roles_of(columns, measured, lines), tuple(lines), study.title, study.figure
-    )
+    roles = roles_of(columns, measured, lines)
+    return Results(kind, roles, tuple(lines), study.title, study.figure)
 
 
 def with_solved_rules(
-    findings: Sequence[Any], asked: Sequence[Row], solved: frozenset[str]
-) -> list[Any]:
-    """Findings of `solve`, with rules for what moved with the answer from the rows `asked`."""
+    solutions: Sequence[Solution], asked: Sequence[Row], solved: frozenset[str]
+) -> list[Solution]:
+    """The solutions, with rules for what moved with the answer from the rows that were `asked`."""
     is_even = all(start.cell.size.m == start.cell.size.n for start in asked)
     ruled = []
-    for (row, found), start in zip(findings, asked, strict=True):
-        key, rules = found["solved_for"], dict(row.rules)
-        rules.pop(key, None)
+    for solution, start in zip(solutions, asked, strict=True):
+        row, key = solution.row, solution.solved_for
+        rules = {name: rule for name, rule in row.rules if name != key}
         if key in DIVERGENCE_KEYS.values():
             rules |= {name: key for name in row.cell.family.settings() if name in solved}
         elif key == "n" and not is_even and not start.m_of_n:
             rules.setdefault("m", ratio_rule(start.cell.size.n, start.cell.size.m))
-        ruled.append((dataclasses.replace(row, rules=tuple(rules.items())), found))
+        row = dataclasses.replace(row, rules=tuple(rules.items()))
+        ruled.append(dataclasses.replace(solution, row=row))
     return ruled
 
 
-def _per_trial(finding: Any) -> dict[str, Sequence[float]]:
+def _per_trial(finding: Finding) -> dict[str, Sequence[float]]:
     if not isinstance(finding, TrialResults):
         return {}
     values, pvalues = (
@@ -80,21 +72,16 @@ def _per_trial(finding: Any) -> dict[str, Sequence[float]]:
     return {"trial": tuple(range(len(values))), "value": values, "pvalue": pvalues}
 
 
-def _rules(row: Row) -> dict[str, str]:
+def _rules(row: Row, taken: set[str]) -> dict[str, str]:
     divergences = set(DIVERGENCE_KEYS.values()) - set(row.cell.family.settings())
-    return {("divergence" if key in divergences else key) + RULE: rule for key, rule in row.rules}
-
-
-def _results(found: Mapping[str, Any]) -> dict[str, Any]:
-    cells = {key: _rounded(value, _DIGITS) for key, value in found.items()}
-    if cells.get("permutations") == 0:  # as for a test with its own p-value
-        cells["permutations"] = None
-    if isinstance(count := cells.get("rejections"), float) and count.is_integer():
-        cells["rejections"] = int(count)
-    return cells
+    rules = {"divergence" if key in divergences else key: rule for key, rule in row.rules}
+    rules |= _renamed(dict(row.test_rules), taken, "test_")
+    return {key + RULE: rule for key, rule in rules.items()}
 
 
 def _rounded(value: Any, digits: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item, digits) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_rounded(item, digits) for item in value]
     if isinstance(value, float):
@@ -106,6 +93,6 @@ def _keys(groups: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(key for group in groups for key in group))
 
 
-def _apart(settings: Mapping[str, Any], taken: set[str], prefix: str) -> dict[str, Any]:
-    """A plug-in's settings may have any names, but each column needs its own."""
-    return {prefix * (key in taken) + key: value for key, value in settings.items()}
+def _renamed(settings: Mapping[str, Any], taken: set[str], prefix: str) -> dict[str, Any]:
+    """The settings, with a prefix for each name that another column has taken."""
+    return {prefix + key if key in taken else key: value for key, value in settings.items()}

@@ -12,7 +12,7 @@ from hdpower.core.arrangements import Randomness, permuted
 from hdpower.core.counts import Normalisation
 from hdpower.core.data import Needs, Sample, measure
 from hdpower.engine.seeds import digest, keys, spawnable_stream, stream
-from hdpower.errors import RunError
+from hdpower.errors import InputError, RunError, UnfitValues
 from hdpower.families.family import Block, KnownFamily, Variables
 from hdpower.plugins.adapters import PluginStatistic
 from hdpower.plugins.code import PluginError
@@ -53,6 +53,11 @@ class Trials:
                     own = randomness(row.drawn, row.labellings, row.test.is_ordered)
                     yield place, _outcomes(row, sample, own)
                 del sample
+            except UnfitValues as error:
+                raise InputError(
+                    f"{error.rule}, so it does not suit the data that {self.cell} draws. "
+                    "Change the test or the family."
+                ) from None
             except PluginError as error:
                 for trial in trials if len(trials) > 1 else ():  # Alone, it names its own trial.
                     list(self.run(range(trial, trial + 1)))

@@ -5,6 +5,7 @@ A function gets arrays of its own, which it is free to change.
 
 import itertools
 import math
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,15 +19,15 @@ from hdpower.core.forms import Batched, OwnPValue, Scorer, Similarity, Trial, tr
 from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.plugins import returned
-from hdpower.plugins.code import Code, PluginError
-from hdpower.plugins.seeding import Seeded
+from hdpower.plugins.code import Code, PluginError, seeded
 from hdpower.plugins.signature import Takes
-from hdpower.plugins.witness import seen
 from hdpower.statistics.geometry import needs_of
 
 
 @dataclass(frozen=True)
 class PluginTest(Test):
+    """A user's function as a test."""
+
     code: Code
     takes: Takes
     values: tuple[tuple[str, Any], ...]
@@ -58,8 +59,8 @@ class PluginTest(Test):
         return [self._variable(data, k) for k in range(len(data.sample.variables))]
 
 
-def _seeded(data: Trial, call: int = 0) -> Seeded:
-    return Seeded(int(data.randomness.keys[data.trial]) + (call << 64))
+def _seeded(data: Trial, call: int = 0) -> AbstractContextManager[None]:
+    return seeded(int(data.randomness.keys[data.trial]) + (call << 64))
 
 
 @dataclass(frozen=True)
@@ -84,19 +85,21 @@ def _groups(design: Design) -> list[Integers]:
 
 
 def _taken(points: Floats, rows: Integers) -> Floats:
-    """Without a copy where the rows lie in a run, as in a simulation."""
+    """These rows, without a copy where they follow each other, as in a simulation."""
     is_run = (np.diff(rows) == 1).all()
     return points[rows[0] : rows[-1] + 1] if is_run else points[rows]
 
 
 @dataclass(frozen=True)
 class PluginStatistic(_OfSamples, Batched):
-    """It is called once for each arrangement."""
+    """A statistic that is called once for each arrangement."""
 
     is_ordered = True
 
     def scorer(self, data: Trial) -> Scorer:
-        variables, options, calls = self._variables(data), self._options(data), itertools.count()
+        variables = self._variables(data)
+        options = self._options(data)
+        calls = itertools.count()
         design, groups = data.design, _groups(data.design)
 
         def value(order: Integers) -> float:
@@ -104,7 +107,7 @@ class PluginStatistic(_OfSamples, Batched):
                 samples = [variables[0].copy(), variables[1].take(order, axis=0)]
             else:
                 samples = [variables[0].take(design.rows_of(order[g]), axis=0) for g in groups]
-            return seen(returned.number(self.name, self.code(*samples, **options)))
+            return returned.number(self.name, self.code(*samples, **options))
 
         def values(orders: Integers) -> Floats:
             with _seeded(data, next(calls)):
@@ -115,6 +118,8 @@ class PluginStatistic(_OfSamples, Batched):
 
 @dataclass(frozen=True)
 class PluginPValue(_OfSamples, OwnPValue):
+    """A whole test, with its own p-value."""
+
     most_groups = math.inf
 
     def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
@@ -127,7 +132,7 @@ class PluginPValue(_OfSamples, OwnPValue):
             samples = [_taken(samples[0], each) for each in rows]
         with _seeded(data):
             value = self.code(*samples, **self._options(data))
-        return seen(returned.statistic_and_pvalue(self.name, value))
+        return returned.statistic_and_pvalue(self.name, value)
 
     def statistics(self, sample: Sample, randomness: Randomness) -> list[float]:
         values = super().statistics(sample, randomness)
@@ -138,16 +143,18 @@ class PluginPValue(_OfSamples, OwnPValue):
 
 @dataclass(frozen=True)
 class PluginSimilarity(PluginTest, Similarity):
+    """A kernel or a graph, which is made once for each data set."""
+
     def similarities(self, data: Trial, variable: int) -> Floats:
         given = self._variable(data, variable)
         with _seeded(data, variable):
             value = self.code(given, **self._options(data))
-        return seen(returned.similarities(self.name, value, data.design.rows))
+        return returned.similarities(self.name, value, data.design.rows)
 
 
 @dataclass(frozen=True)
 class PluginBatch(PluginTest, Batched):
-    """One call has all arrangements, so that what it fits or draws is the same for all."""
+    """A statistic of all arrangements in one call, so that what it fits or draws serves all."""
 
     in_one_call = True
 
@@ -163,6 +170,6 @@ class PluginBatch(PluginTest, Batched):
             wide = (rows[:, design.units] if by_unit else rows).astype(np.int32, copy=False)
             with _seeded(data):
                 value = self.code(*self._variables(data), wide, **self._options(data))
-            return seen(returned.finite(self.name, returned.array(self.name, value, (len(rows),))))
+            return returned.finite(self.name, returned.array(self.name, value, (len(rows),)))
 
         return Scorer(values)

@@ -12,9 +12,7 @@ import numpy as np
 from hdpower.arrays import Floats
 from hdpower.families.family import Block, Effect, Family, Size, Variables
 from hdpower.plugins import returned
-from hdpower.plugins.code import Code, PluginError
-from hdpower.plugins.seeding import Seeded
-from hdpower.plugins.witness import seen
+from hdpower.plugins.code import Code, PluginError, seeded
 from hdpower.registry import Problem
 
 _CERTAIN = 1e30  # stands for an infinite log ratio, where one law cannot give the row
@@ -24,6 +22,8 @@ _SURPRISE = 23  # A right ratio is refused with a chance below 2 exp(−23).
 
 @dataclass(frozen=True)
 class PluginFamily(Family):
+    """A user's function that draws data sets."""
+
     code: Code
     values: tuple[tuple[str, Any], ...]
     name: str = ""
@@ -42,26 +42,26 @@ class PluginFamily(Family):
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         paired = self.problem == "independence"
         sizes = (size.n, size.d) if paired else (size.n, size.m, size.d)
-        with Seeded(seed := str(rng.bit_generator.state)):
+        with seeded(seed := str(rng.bit_generator.state)):
             result = self.code(rng, *sizes, **self.settings())
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise PluginError(f"{self.name} must return two arrays, x and y")
-        x = seen(returned.points(self.name, "x", result[0], size.n, size.d))
-        y = seen(returned.points(self.name, "y", result[1], size.m, None if paired else size.d))
+        x = returned.points(self.name, "x", result[0], size.n, size.d)
+        y = returned.points(self.name, "y", result[1], size.m, None if paired else size.d)
         variables = (x, y) if paired else (np.vstack([x, y]),)
         log_ratios = functools.partial(self._log_ratios, variables, seed)
         yield Block(variables, log_ratios if self.has_likelihood else None)
 
     def _log_ratios(self, variables: Variables, seed: str) -> Floats:
         name, rows = f"the log_ratio of {self.name}", len(variables[0])
-        with Seeded(seed + "ratio"):
+        with seeded(seed + "ratio"):
             value = self.code.call(lambda own: own.ratio(map(np.copy, variables), self.settings()))
         ratios = returned.array(name, value, (rows,) * len(variables)).clip(-_CERTAIN, _CERTAIN)
-        ratios = seen(returned.finite(name, ratios))
+        ratios = returned.finite(name, ratios)
         return ratios if ratios.ndim == 2 else np.array([ratios, np.zeros(rows)])
 
-    def check_likelihood(self, rngs: Iterable[np.random.Generator], size: Size) -> None:
-        """Raise a PluginError if the draws contradict the ratio, which would bias every power.
+    def log_ratio_fault(self, rngs: Iterable[np.random.Generator], size: Size) -> str:
+        """A sentence if the draws contradict the ratio, which would bias every power.
 
         Take two units that could swap places, and let δ be the log ratio of their true places to
         the swapped ones. Given the two units, δ > 0 has the chance 1/(1 + exp(−|δ|)). Bernstein's
@@ -78,16 +78,15 @@ class PluginFamily(Family):
         gaps = gaps[gaps != 0]
         chances = 1 / (1 + np.exp(-np.abs(gaps)))
         favoured, expected, variance = (gaps > 0).sum(), chances.sum(), chances @ (1 - chances)
-        if abs(favoured - expected) > math.sqrt(2 * _SURPRISE * variance) + 2 * _SURPRISE / 3:
-            meant = (
-                "log p(x, y) − log p(x) − log p(y)"
-                if self.problem == "independence"
-                else "log p − log q, where p is the density of x"
-            )
-            raise PluginError(
-                f"the log_ratio of {self.name} does not fit its draws: it favours the truth in "
-                f"{favoured} of {len(gaps)} swaps, not about {expected:.0f}. It must be {meant}"
-            )
+        if abs(favoured - expected) <= math.sqrt(2 * _SURPRISE * variance) + 2 * _SURPRISE / 3:
+            return ""
+        meant = "log p − log q, where p is the density of x"
+        if self.problem == "independence":
+            meant = "log p(x, y) − log p(x) − log p(y)"
+        return (
+            f"the log_ratio of {self.name} does not fit its draws: it favours the truth in "
+            f"{favoured} of {len(gaps)} swaps, not about {expected:.0f}. It must be {meant}"
+        )
 
     def _swaps(self, ratios: Floats, size: Size) -> Floats:
         if self.problem == "independence":
@@ -101,9 +100,8 @@ class PluginFamily(Family):
         return 24 * (size.n + size.m) * size.d
 
     def divergence(self, d: int) -> float | None:
-        return (
-            0.0 if self.no_effect and all(each in self.values for each in self.no_effect) else None
-        )
+        is_null = self.no_effect and all(each in self.values for each in self.no_effect)
+        return 0.0 if is_null else None
 
     def effect(self, key: str) -> Effect | None:
         value = self.settings().get(key)

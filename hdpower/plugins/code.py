@@ -1,28 +1,22 @@
-"""A user's function, in a form that can be fingerprinted and sent to another machine."""
+"""Call a user's function: on any machine, with seeded generators, and with its errors named."""
 
+import contextlib
+import functools
 import hashlib
-import os
+import random
+import threading
 import traceback
-import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from hdpower.errors import RunError
-from hdpower.plugins import witness
-from hdpower.plugins.parcel import Parcel
-from hdpower.plugins.script import Script
-from hdpower.plugins.seeding import Seeded
 from hdpower.plugins.signature import Declared
 
-_MOST_LOADED = 64
-_loaded: dict[str, list[Declared]] = {}
-_opened: dict[bytes, tuple[witness.Files, witness.Files]] = defaultdict(
-    lambda: (witness.Files(), witness.Files())
-)
-"""For each text, the files that it has opened in this process: on loading, and in calls."""
+_turn = threading.RLock()
+_idle: list[np.random.MT19937] = []  # Making one is slow, and a block within a block needs its own.
 
 
 class PluginError(RunError):
@@ -35,94 +29,84 @@ def describe(error: BaseException, path: str) -> str:
     return f"{type(error).__name__}: {error}" + (f" ({path}, line {lines[-1]})" if lines else "")
 
 
-def _digest(texts: Iterable[bytes]) -> bytes:
-    return hashlib.sha256(b"".join(hashlib.sha256(text).digest() for text in texts)).digest()
+@contextlib.contextmanager
+def seeded(seed: int | str) -> Iterator[None]:
+    """A block in which the global generators start from `seed`. They are put back afterwards.
 
+    Users' code then repeats even if it ignores its argument `rng`. All threads share those
+    generators, so only one thread is in such a block at a time.
 
-@dataclass(frozen=True)
-class PluginSource:
-    """Declarations as they travel. Each process loads them once for each reading of a config.
-
-    So a worker or a notebook that outlives a study does not keep what the plug-in then read.
+    >>> with seeded("a"):
+    ...     first = np.random.default_rng().random(), random.random()
+    >>> with seeded("a"):
+    ...     first == (np.random.default_rng().random(), random.random())
+    True
     """
+    seeding: Any = np.random.bit_generator  # `default_rng()` takes its seed from `randbits` there.
+    with _turn:
+        state, generator, entropy = (
+            random.getstate(),
+            np.random.get_bit_generator(),
+            seeding.randbits,
+        )
+        twister = _idle.pop() if _idle else np.random.MT19937(0)
+        try:
+            random.seed(seed)
+            np.random.set_bit_generator(twister)
+            np.random.seed(random.getrandbits(32))  # noqa: NPY002
+            seeding.randbits = random.getrandbits
+            yield
+        finally:
+            seeding.randbits = entropy
+            random.setstate(state)
+            np.random.set_bit_generator(generator)
+            _idle.append(twister)
 
-    content: Script | Parcel
-    digest: bytes = field(repr=False)
-    reading: str = field(repr=False)
 
-    @staticmethod
-    def of(content: Script | Parcel) -> PluginSource:
-        return PluginSource(content, _digest(content.texts()), uuid.uuid4().hex)
+class Source(Protocol):
+    """Declarations in a form that can be sent to a worker: a script or a pickle."""
 
-    def declarations(self) -> list[Declared]:
-        if (found := _loaded.get(self.reading)) is None:
-            with Seeded(0), witness.noting(_opened[self.digest][0]):
-                found = _loaded[self.reading] = _loaded.get(self.reading) or self.content.run()
-                if len(_loaded) > _MOST_LOADED:
-                    del _loaded[next(iter(_loaded))]
-        return found
+    def load(self) -> list[Declared]: ...
 
 
-@dataclass(frozen=True, eq=False)
+def load(source: Source) -> list[Declared]:
+    """The declarations of a source. Any random numbers that loading it draws always repeat."""
+    with seeded(0):
+        return source.load()
+
+
+# A worker's process serves only one run.
+_load_once: Callable[..., list[Declared]] = functools.lru_cache(64)(load)
+
+
+def digest_of(texts: Iterable[bytes]) -> str:
+    """A hash of several texts."""
+    return hashlib.sha256(b"".join(hashlib.sha256(text).digest() for text in texts)).hexdigest()
+
+
+@dataclass(eq=False)
 class Code:
-    """One declaration of a source. A function that never leaves this process needs no source."""
+    """A user's function. Only its source is sent to a worker, which loads it from that."""
 
     name: str
     path: str
-    origin: PluginSource | Declared
+    declared: Declared | None = field(repr=False)
+    source: Source | None = None
     place: int = 0
+    """Which of the source's declarations it is."""
     digest: str = ""
-    """Of its text, and that of the user's own modules which it imports."""
-    in_digest: frozenset[str] = frozenset()
-    """The files of those."""
+    """A hash of the source, and of the user's own modules that it imports."""
 
-    @staticmethod
-    def of(
-        declared: Declared, source: PluginSource, place: int, modules: Mapping[Path, bytes]
-    ) -> Code:
-        path = source.content.path if isinstance(source.content, Script) else declared.file
-        digest = _digest([source.digest, *modules.values()]).hex()
-        files = frozenset(map(os.path.abspath, [path, *map(str, modules)]))
-        return Code(declared.name, path, source, place, digest, files)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"declared": None}
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self.call(lambda declared: declared.function(*arguments, **options))
 
     def call(self, use: Callable[[Declared], Any]) -> Any:
-        """Run the user's code, noting the files that it opens."""
-        origin, watcher = self.origin, witness.WITNESS.get()
+        """Apply `use` to the declaration, and raise a PluginError if the user's code fails."""
         try:
-            if isinstance(origin, Declared):
-                return use(origin)
-            declared, files = origin.declarations()[self.place], _opened[origin.digest][1]
-            before = witness.OPENING.set((files, watcher.files) if watcher else (files,))
-            try:
-                return use(declared)
-            finally:
-                witness.OPENING.reset(before)
+            self.declared = self.declared or _load_once(self.source)[self.place]
+            return use(self.declared)
         except (Exception, SystemExit) as error:
             raise PluginError(f"{self.name} raised {describe(error, self.path)}") from error
-
-    def files(self, watcher: witness.Witness, settings: dict[str, Any]) -> set[str]:
-        """Those that it read on loading or while watched, and those that it names.
-
-        The last are for a function that reads a file only once, only in later trials, or through
-        compiled code. Files that it writes are its own scratch or log.
-        """
-        assert isinstance(self.origin, PluginSource)
-        content, (loading, calls) = self.origin.content, _opened[self.origin.digest]
-        text = b"".join([*content.texts(), repr(settings).encode()])
-        named = {
-            file for file in set(calls.read) if Path(file).name.encode(errors="replace") in text
-        }
-        words = content.words() | {own for own in settings.values() if isinstance(own, str)}
-        named |= _data_files(words, [Path(), Path(self.path).parent])
-        read = loading.read | watcher.files.read | named
-        return read - loading.written - calls.written - self.in_digest
-
-
-def _data_files(words: Iterable[str], folders: Iterable[Path]) -> set[str]:
-    """The files that these words name in any of the folders. A pickle names its own scripts."""
-    names = [word for word in words if "." in word and not word.endswith(".py")]
-    paths = (folder / name for folder in folders for name in names)
-    return set(map(os.path.abspath, filter(os.path.isfile, paths)))

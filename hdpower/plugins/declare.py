@@ -6,7 +6,7 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hdpower.core.metric import METRICS, PRECOMPUTED
 from hdpower.core.test import Test
@@ -17,16 +17,12 @@ from hdpower.options import Choice, Option, options_of, plain
 from hdpower.pilots import Pilot  # noqa: F401 (importing it registers it)
 from hdpower.plugins import adapters, decorators
 from hdpower.plugins.alternative import PluginFamily
-from hdpower.plugins.code import Code, PluginSource, describe
-from hdpower.plugins.modules import imported_by, own_modules
-from hdpower.plugins.parcel import Parcel
-from hdpower.plugins.script import Script
+from hdpower.plugins.code import Code, describe, digest_of, load
+from hdpower.plugins.script import Script, imported_by, own_modules
 from hdpower.plugins.signature import REQUIRED, Declared, Function, inner, parameters_of
 from hdpower.registry import Entry, Problem, Registry
 from hdpower.statistics import TESTS
 
-T = TypeVar("T")
-_Packing = Callable[[Declared], Code]
 _METRIC = Option("euclidean", Choice(*METRICS, PRECOMPUTED), "the distance between two rows")
 _ADAPTERS: dict[str, type[adapters.PluginTest]] = {
     "statistic": adapters.PluginStatistic,
@@ -42,38 +38,36 @@ def registries(
 ) -> tuple[Registry[Family], Registry[Test]]:
     """The built-ins, the plug-ins declared in this process, and those of the given files.
 
-    Unless it `travels` to workers and into a store, a function is called as it is, not pickled.
+    If a function `travels` to workers and into a store, it is pickled once it is used.
     """
-    pack = _pickled if travels else lambda declared: Code(declared.name, declared.file, declared)
-    families, tests = _Open(FAMILIES, True, pack), _Open(TESTS, False, pack)
-    latest = {(each.form == "family", each.name): each for each in decorators.IN_PROCESS}
-    for (is_family, name), declared in latest.items():
-        (families if is_family else tests).add(declared, name, pack)
+    families, tests = _WithPlugins(FAMILIES, travels), _WithPlugins(TESTS, travels)
+    for declared in decorators.IN_PROCESS:
+        (families if declared.form == "family" else tests).add(declared, declared.name)
     origins: dict[tuple[bool, str], object] = {}
-    for declared, code in (found for path in dict.fromkeys(paths) for found in _declared_in(path)):
-        is_family, origin = (
-            declared.form == "family",
-            (declared.place, declared.form, declared.problems),
-        )
-        if origins.setdefault((is_family, declared.name), origin) != origin:
-            raise InputError(f"the plug-ins define {declared.name} more than once.")
-        (families if is_family else tests).add(declared, declared.name, lambda _, code=code: code)  # type: ignore[misc]
+    for path in dict.fromkeys(paths):
+        for declared, code in _declared_in(path):
+            is_family = declared.form == "family"
+            origin = declared.place, declared.form, declared.problems
+            if origins.setdefault((is_family, declared.name), origin) != origin:
+                raise InputError(f"the plug-ins define {declared.name} more than once.")
+            (families if is_family else tests).add(declared, declared.name, code)
     return families, tests
 
 
-class _Open(Registry[T]):
+class _WithPlugins[T](Registry[T]):
     """A registry that also takes a function in place of a name."""
 
-    def __init__(self, built_in: Registry[T], is_family: bool, pack: _Packing) -> None:
+    def __init__(self, built_in: Registry[T], travels: bool) -> None:
         super().__init__(built_in)
-        self._built_in, self._is_family, self._pack = built_in, is_family, pack
+        self._built_in, self._travels = built_in, travels
         self._declared: dict[str, Declared] = {}
 
-    def add(self, declared: Declared, name: str, pack: _Packing) -> Entry[T]:
+    def add(self, declared: Declared, name: str, code: Code | None = None) -> Entry[T]:
         if plain(name) in self._built_in:
             self.pop(plain(name), None)
         self._declared[name] = declared
-        self[name] = _entry(declared, name, functools.cache(lambda: pack(declared)))
+        get_code = functools.cache(lambda: code or _code_of(declared, self._travels))
+        self[name] = _entry(declared, name, get_code)
         return self[name]
 
     def find(self, key: str, written: object) -> Entry[T]:
@@ -83,28 +77,27 @@ class _Open(Registry[T]):
         return entry
 
     def _of_function(self, function: Function) -> Entry[T]:
-        """Functions that share a name, as lambdas do, are numbered."""
+        """The entry of a function. Functions that share a name, as lambdas do, are numbered."""
         for name, declared in self._declared.items():
             if declared.function is function:
                 return self[name]
-        ours = [
-            each for each in decorators.IN_PROCESS if (each.form == "family") == self._is_family
-        ]
-        declared = next(
-            (each for each in ours[::-1] if each.function is function), self._plain(function)
-        )
-        names = (declared.name + f"_{k}" * (k > 1) for k in itertools.count(1))
+        declared = _declaration(function, is_family=self._built_in is FAMILIES)
+        numbered = (f"{declared.name}_{number}" for number in itertools.count(2))
+        names = itertools.chain([declared.name], numbered)
         taken = set(map(plain, self))
-        return self.add(
-            declared, next(name for name in names if plain(name) not in taken), self._pack
-        )
+        return self.add(declared, next(name for name in names if plain(name) not in taken))
 
-    def _plain(self, function: Function) -> Declared:
-        if not self._is_family:
-            return Declared(function, "statistic", ("two_sample", "independence"))
-        has_m = any(parameter.name == "m" for parameter in parameters_of(function))
-        problem: Problem = "two_sample" if has_m else "independence"
-        return Declared(function, "family", (problem,))
+
+def _declaration(function: Function, is_family: bool) -> Declared:
+    """The latest declaration of a function. One with no decorator is a statistic or a family."""
+    for declared in reversed(decorators.IN_PROCESS):
+        if declared.function is function and (declared.form == "family") == is_family:
+            return declared
+    if not is_family:
+        return Declared(function, "statistic", ("two_sample", "independence"))
+    has_m = any(parameter.name == "m" for parameter in parameters_of(function))
+    problem: Problem = "two_sample" if has_m else "independence"
+    return Declared(function, "family", (problem,))
 
 
 @functools.cache
@@ -112,15 +105,16 @@ def _warn_of_namesake(name: str) -> None:
     _log.warning("%s means your plug-in here. Rename it to use the built-in of that name.", name)
 
 
-def _entry(declared: Declared, name: str, code: Callable[[], Code]) -> Entry[Any]:
+def _entry(declared: Declared, name: str, get_code: Callable[[], Code]) -> Entry[Any]:
     takes, own = declared.signature()
     offered = {} if declared.form == "family" else dict(options_of(Test))
-    offered |= {"metric": _METRIC} if takes.distances else {}
+    if takes.distances:
+        offered["metric"] = _METRIC
 
     def build(**given: Any) -> Family | Test:
         values = {key: given.get(key, option.default) for key, option in own.items()}
-        for key in (key for key, value in values.items() if value is REQUIRED):
-            raise InputError(f"{name} needs a value for {quote(key)}.")
+        if missing := [key for key, value in values.items() if value is REQUIRED]:
+            raise InputError(f"{name} needs a value for {quote(missing[0])}.")
         # Other defaults, such as arrays, stay with the function and out of tables.
         shown = tuple(
             (key, value)
@@ -128,25 +122,31 @@ def _entry(declared: Declared, name: str, code: Callable[[], Code]) -> Entry[Any
             if key in given or isinstance(value, str | int | float | None)
         )
         if declared.form == "family":
-            known = bool(declared.log_ratio), declared.no_effect
-            return PluginFamily(code(), shown, name, declared.problems[0], *known)
-        ours = {key: value for key, value in given.items() if key not in own}
-        return _ADAPTERS[declared.form](code(), takes, shown, name, **ours)
+            problem, has_likelihood = declared.problems[0], bool(declared.log_ratio)
+            return PluginFamily(
+                get_code(), shown, name, problem, has_likelihood, declared.no_effect
+            )
+        common = {key: value for key, value in given.items() if key not in own}
+        return _ADAPTERS[declared.form](get_code(), takes, shown, name, **common)
 
     summary = (inspect.getdoc(inner(declared.function)) or "A plug-in.").splitlines()[0]
     return Entry(name, declared.problems, summary, offered | own, build)
 
 
-def _pickled(declared: Declared) -> Code:
-    functions = [inner(each) for each in (declared.function, declared.log_ratio) if each]
+def _code_of(declared: Declared, travels: bool) -> Code:
+    if not travels:
+        return Code(declared.name, declared.file, declared)
+    from hdpower.plugins.pickled import Pickled
+
     try:
-        parcel = Parcel.of([declared], [getattr(each, "__module__", "") for each in functions])
+        source = Pickled.of(declared)
     except Exception as error:
         raise InputError(
             f"{declared.name} cannot be pickled: {error}. "
             "Put it in a file, and name that under `plugins`."
         ) from None
-    return Code.of(declared, PluginSource.of(parcel), 0, own_modules(parcel.modules()))
+    digest = digest_of([source.text, *own_modules(source.modules).values()])
+    return Code(declared.name, declared.file, declared, source, 0, digest)
 
 
 def _declared_in(path: Path) -> Iterator[tuple[Declared, Code]]:
@@ -154,9 +154,8 @@ def _declared_in(path: Path) -> Iterator[tuple[Declared, Code]]:
         script = Script.read(path)
     except OSError as error:
         raise InputError(f"cannot read the plug-in {path}: {error.strerror}.") from None
-    source = PluginSource.of(script)
     try:
-        found = source.declarations()
+        found = load(script)
     except (Exception, SystemExit) as error:
         raise InputError(f"the plug-in {path} failed: {describe(error, str(path))}") from None
     if not found:
@@ -165,6 +164,7 @@ def _declared_in(path: Path) -> Iterator[tuple[Declared, Code]]:
             'Put @hdpower.statistic("two_sample") or @hdpower.family("two_sample") on a function.'
         )
     # Only now, since running it may have added to the folders that Python imports from.
-    modules = own_modules(imported_by(script.text), script.folder)
+    modules = own_modules(imported_by(script.text), script.file.parent)
+    digest = digest_of([script.text, *modules.values()])
     for place, declared in enumerate(found):
-        yield declared, Code.of(declared, source, place, modules)
+        yield declared, Code(declared.name, script.path, declared, script, place, digest)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.errors import InputError, quote
-from hdpower.files.objects import as_table
+from hdpower.files.frames import as_array, check_range
 from hdpower.plugins.code import PluginError
 
 
@@ -22,15 +22,18 @@ def _scalar(value: Any) -> Any:
 
 
 def number(name: str, value: Any) -> float:
+    """One finite number."""
     value = _scalar(value)
     if not isinstance(value, numbers.Real) or not math.isfinite(value):
-        advice = " (a whole test is declared with hdpower.pvalue)" * hasattr(value, "pvalue")
+        advice = (
+            " (a whole test is declared with hdpower.pvalue)" if hasattr(value, "pvalue") else ""
+        )
         raise _wrong(name, value, "one finite number" + advice)
     return float(value)
 
 
 def statistic_and_pvalue(name: str, value: Any) -> tuple[float, float]:
-    """From a p-value, a pair of the two or a result like scipy's. NaN is a statistic not given."""
+    """Both numbers, from a p-value, a pair or a result like scipy's. No statistic gives NaN."""
     if hasattr(value, "pvalue"):
         value = getattr(value, "statistic", math.nan), value.pvalue
     is_pair = isinstance(value, tuple) and len(value) == 2
@@ -57,13 +60,14 @@ def array(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def finite(name: str, values: Floats) -> Floats:
+    """The same values, which must all be finite."""
     if not np.isfinite(values).all():
         raise PluginError(f"{name} returned {values[~np.isfinite(values)][0]} among its values")
     return values
 
 
 def similarities(name: str, value: Any, rows: int) -> Floats:
-    """The diagonal is ignored, so 1 / distance will do."""
+    """A square matrix. Its diagonal is ignored, so 1 / distance will do."""
     matrix = array(name, value, (rows, rows))
     if not np.isfinite(matrix).all():
         return finite(name, np.where(np.eye(rows, dtype=bool), 0.0, matrix))
@@ -71,11 +75,12 @@ def similarities(name: str, value: Any, rows: int) -> Floats:
 
 
 def points(name: str, which: str, data: Any, rows: int, columns: int | None) -> Floats:
+    """A family's x or y, of that shape. With no `columns` it may have any width."""
     try:
-        values = as_table(data, which).values
+        values = check_range(as_array(data))
     except InputError as error:
         fault = str(error).partition(". ")[0].rstrip(".").replace("is missing", "is NaN")
-        raise PluginError(f"{name} returned bad data. {fault}") from None
+        raise PluginError(f"{name} returned bad data. {which}: {fault}") from None
     expected = rows, columns or values.shape[1]
     if values.shape != expected:
         raise PluginError(f"{name} returned {which} of shape {values.shape}, not {expected}")

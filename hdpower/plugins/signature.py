@@ -1,5 +1,6 @@
 """A user's function and its form, and what its signature says."""
 
+import annotationlib
 import functools
 import inspect
 import os
@@ -12,8 +13,8 @@ from hdpower.errors import InputError
 from hdpower.options import Flag, Number, Option, as_number
 from hdpower.registry import Problem
 
-Function = Callable[..., Any]
-Form = Literal["statistic", "similarity", "batched", "pvalue", "family"]
+type Function = Callable[..., Any]
+type Form = Literal["statistic", "similarity", "batched", "pvalue", "family"]
 
 REQUIRED = inspect.Parameter.empty
 _TAKEN = {"statistic", "family", "label", "tests", "n", "m", "d", "permutations"}
@@ -32,6 +33,8 @@ class Takes:
 
 @dataclass(frozen=True)
 class Declared:
+    """A user's function, with what its decorator says of it."""
+
     function: Function
     form: Form
     problems: tuple[Problem, ...]
@@ -49,7 +52,7 @@ class Declared:
 
     @property
     def place(self) -> tuple[str, int]:
-        """The same for a function that two plug-in files import."""
+        """Its file and line, which are the same when two plug-in files import it."""
         code = getattr(inner(self.function), "__code__", None)
         return (os.path.realpath(self.file), code.co_firstlineno) if code else ("", id(self))
 
@@ -64,7 +67,8 @@ class Declared:
         assert self.log_ratio
         parameters = parameters_of(self.log_ratio)
         takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        names = {p.name for p in parameters[1 + (self.problems == ("independence",)) :]}
+        variables = 2 if self.problems == ("independence",) else 1
+        names = {p.name for p in parameters[variables:]}
         options = self.signature()[1]
         return {key: each.default for key, each in options.items() if takes_all or key in names}
 
@@ -75,11 +79,10 @@ class Declared:
         ordered = [p for p in named if p.kind is not p.KEYWORD_ONLY][: len(data)]
         takes_groups = data == ["x", "y"] and any(p.kind is p.VAR_POSITIONAL for p in everything)
         usage = f"{self.name} must take ({', '.join(data)}) and then its options"
-        if (len(ordered) < len(data) and not takes_groups) or not all(
-            map(_fits, ordered, data, strict=False)
-        ):
+        has_enough = takes_groups or len(ordered) == len(data)
+        if not (has_enough and all(map(_fits, ordered, data, strict=False))):
             raise InputError(f"{usage}.")
-        options = {p.name: Option(p.default, _Like(p.default)) for p in named[len(ordered) :]}
+        options = {p.name: Option(p.default, _PlainValue(p.default)) for p in named[len(ordered) :]}
         takes_rng = options.pop("rng", None) is not None
         takes_distances = self._takes_distances(ordered[0].name if ordered else "x")
         if self.form == "batched" and len(data) == 3:
@@ -88,8 +91,8 @@ class Declared:
                 raise InputError(
                     f"{self.name} takes `x, y` or `x_distances, y_distances`, not `{x}, {y}`."
                 )
-        for key in sorted(options.keys() & (_TAKEN | ({"metric"} if takes_distances else set()))):
-            raise InputError(f"{usage}, none of which can be named {key}.")
+        if taken := options.keys() & (_TAKEN | {"metric"} if takes_distances else _TAKEN):
+            raise InputError(f"{usage}, none of which can be named {min(taken)}.")
         return Takes(takes_distances, takes_rng, takes_groups), options
 
     def _data(self) -> list[str]:
@@ -101,7 +104,7 @@ class Declared:
         return ["distances"] if self.form == "similarity" else ["x", "y"]
 
     def _takes_distances(self, first: str) -> bool:
-        """The first parameter's name says so. A guess could give a wrong power and no error."""
+        """Whether its first parameter is named for distances. A guess could give a wrong power."""
         if self.form == "batched" and not re.search(r"distances|points|^x$", first):
             raise InputError(
                 f"{self.name}: name its first parameter `points` or `distances`, to say which "
@@ -113,12 +116,16 @@ class Declared:
 
 
 def inner(function: Function) -> Function:
+    """The function within any `functools.partial`."""
     return inner(function.func) if isinstance(function, functools.partial) else function
 
 
 def parameters_of(function: Function) -> list[inspect.Parameter]:
+    """A function's parameters, in order."""
     try:
-        return list(inspect.signature(function).parameters.values())
+        # As strings, annotations may name what is imported only under TYPE_CHECKING.
+        signature = inspect.signature(function, annotation_format=annotationlib.Format.STRING)
+        return list(signature.parameters.values())
     except ValueError:  # Some functions that are written in C do not say.
         return [inspect.Parameter("samples", inspect.Parameter.VAR_POSITIONAL)]
 
@@ -132,7 +139,7 @@ def _fits(parameter: inspect.Parameter, name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class _Like:
+class _PlainValue:
     """Any plain value. Where the default is an int, 1e3 arrives as one too."""
 
     default: Any
@@ -141,7 +148,7 @@ class _Like:
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
-            return tuple(map(_Like(None), value))
+            return tuple(map(_PlainValue(None), value))
         if isinstance(self.default, bool):
             return Flag()(value)
         if isinstance(value, str) and isinstance(self.default, int | float):

@@ -134,11 +134,33 @@ def test_no_name_of_a_config_leads_out_of_the_folder(cli, config, folder):
     assert table.parents[1].name == "results" and not table.parent.name.startswith(".")
 
 
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        ({"metric": "braycurtis"}, "braycurtis takes no negative values, so it does not suit"),
+        ({"transform": "sqrt"}, "the data that gaussian_mean (shift=1"),
+        ({"metric": "precomputed"}, "needs a matrix of distances"),
+    ],
+)
+def test_check_refuses_what_run_would_before_any_work(cli, config, folder, test, words):
+    name = config(tests=["mmd", {"statistic": "energy"} | test])
+    errors = cli("check", name, status=2).stderr
+    assert words in errors and "row" not in errors
+    assert cli("run", name, status=2).stderr == errors
+    assert not (folder / "results").exists()
+
+
+def test_check_and_run_say_that_a_sample_is_too_small_for_a_pvalue(cli, config, caplog):
+    assert "too many true nulls" in cli("check", config(n=5, tests=["cross_mmd"])).stdout
+    cli("run", "study.yaml")
+    assert caplog.text.count("too many true nulls") == 1
+
+
 @pytest.mark.parametrize("command", [["run"], ["solve", "--for=shift"]])
 def test_a_failing_plugin_can_be_replayed(cli, config, folder, command):
     (folder / "my plugin.py").write_text(FAULTY)
-    name = config("my study.yaml", plugins=["my plugin.py"], tests=["energy", "fragile"], d=1)
-    errors = cli(*command, name, "--jobs=1", "--set=seed=3", status=1).stderr
+    name = config("-my study.yaml", plugins=["my plugin.py"], tests=["energy", "fragile"], d=1)
+    errors = cli(*command, "--jobs=1", "--set=seed=3", "--", name, status=1).stderr
     assert "fragile raised ZeroDivisionError: too large (my plugin.py, line 7), in trial" in errors
     assert "gaussian_mean (shift=" in errors
     with pytest.raises(ZeroDivisionError):

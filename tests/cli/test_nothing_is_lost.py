@@ -1,8 +1,11 @@
 """No command destroys a user's file or another answer, or leaves a figure that is out of date."""
 
+import functools
 import json
 import re
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import matplotlib.figure
@@ -12,6 +15,8 @@ import pytest
 import yaml
 
 import hdpower
+from hdpower.results.opening import read_all
+from hdpower.results.saving import Origin, digest, save
 
 TABLE = Path("results/study/power.csv")
 OLD = Path(__file__).parents[1] / "report" / "from_0_1_0"
@@ -56,6 +61,64 @@ def test_another_question_keeps_the_first_answer_with_its_figure(cli, config, fo
     assert len(first) == 3 and contents(TABLE.parent / "earlier/power-1", "power.*") == first
     assert not list(TABLE.parent.glob("*.p??"))
     assert "earlier" in caplog.text
+
+
+@pytest.mark.parametrize("change", ["--max=5", "--power=0.5", "--set=relabel=false"])
+def test_whatever_can_change_an_answer_is_part_of_the_question(cli, config, change):
+    cli("solve", config(**QUICK), "--for=n", "--jobs=1")
+    first = TABLE.with_stem("solve").read_bytes()
+    cli("solve", "study.yaml", "--for=n", "--jobs=1", change)
+    assert (TABLE.parent / "earlier/solve-n-1/solve.csv").read_bytes() == first
+
+
+def assert_nothing_lost(folder, expected):
+    """Each n has its table in the folder, beside the record of that very table."""
+    found = []
+    for table in folder.rglob("*.csv"):
+        records = [json.loads(path.read_text()) for path in table.parent.glob("*.json")]
+        (record,) = [record for record in records if record["table"] == table.stem]
+        assert record["digest"] == digest(table.read_bytes())
+        found += record["config"]["n"]
+    assert sorted(found) == sorted(expected)
+    assert (folder / "run.json").exists()
+
+
+def test_fifty_rounds_of_simultaneous_saves_lose_no_table(folder):
+    kinds = [("power", 8), ("power", 9), ("statistic", 10), ("power", 11)]
+    study = QUICK | {"alternative": "gaussian_mean"}
+    tables = {n: read_all(hdpower.run(study | {"measure": k, "n": n}))[0] for k, n in kinds}
+
+    def save_at_once(out, start, n):
+        start.wait()
+        save(out, tables[n], Origin({"n": [n]}, question=str(n), algorithm=0))
+
+    for number in range(50):
+        sizes = list(tables)[: 2 + number % 3]
+        (out := folder / str(number)).mkdir()
+        start = threading.Barrier(len(sizes))
+        with ThreadPoolExecutor(len(sizes)) as pool:
+            list(pool.map(functools.partial(save_at_once, out, start), sizes))
+        assert_nothing_lost(out, sizes)
+
+
+@pytest.mark.slow
+def test_fifty_rounds_of_simultaneous_commands_lose_no_table(config, launch, folder):
+    name = config(**QUICK)
+    for number in range(50):
+        sizes = range(8, 10 + number % 3)
+        runs = [launch("run", name, f"--out={number}", f"--set=n={n}", "-j1") for n in sizes]
+        assert [run.wait() for run in runs] == [0] * len(sizes)
+        assert_nothing_lost(folder / str(number) / "study", sizes)
+
+
+def test_a_file_system_without_links_keeps_both_answers(cli, config, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    for n in (8, 9, 9):
+        cli("run", config(**QUICK), f"--set=n={n}")
+    assert_nothing_lost(TABLE.parent, [8, 9])
 
 
 def test_an_answer_is_kept_once(cli, config):
@@ -189,6 +252,22 @@ def test_a_folder_of_version_0_1_0_takes_a_new_run_and_loses_nothing(cli, old):
     assert all(now[name] == old[name] for name in old if name.startswith(".store"))
     assert "power.png" not in now
     assert cli("table", "results").stdout.count("Written by 0.1.0") == 7
+
+
+def test_a_folder_of_version_0_2_0_plots_and_takes_a_new_run(cli, folder, caplog):
+    shutil.copytree(OLD.with_name("from_0_2_0"), "results")
+    (TABLE.parent / "store").rename(TABLE.parent / ".store")
+    Path("results/study.yaml").rename("study.yaml")
+    before = contents(TABLE.parent)
+    kinds = [results.kind for results in read_all("results")]
+    assert kinds == ["power", "solve", "power", "statistic", "solve"]
+    printed = cli("table", "results").stdout
+    assert all(words in printed for words in ("| 0.609 (", "m = 2 n", "a pilot showed"))
+    assert cli("plot", "results").stdout.count("Wrote") == 10
+    assert cli("table", TABLE, "--versus=mmd").stdout.count("+0.14") == 1
+    cli("run", "study.yaml", "--set=trials=50", "--jobs=1")
+    assert set(before.values()) <= set(contents(TABLE.parent).values())
+    assert "damaged" not in caplog.text
 
 
 def test_two_dicts_that_differ_only_in_a_function_are_two_questions(folder):

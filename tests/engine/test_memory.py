@@ -8,7 +8,7 @@ import hdpower
 from hdpower.config.load import load_study
 from hdpower.engine import machine, memory
 from hdpower.engine.chunk import Chunk, compute
-from hdpower.engine.local import LocalWorkers
+from hdpower.engine.workers import LocalWorkers
 from hdpower.statistics import TESTS
 
 STUDY = {"alternative": "gaussian_mean", "n": 100, "d": 1000, "tests": ["mmd"], "trials": 1}

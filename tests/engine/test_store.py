@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from hdpower.engine import local, seeds, store
+from hdpower.engine import seeds, store, workers
 
 TABLE = "results/study/power.csv"
 
@@ -14,7 +14,7 @@ TABLE = "results/study/power.csv"
 @pytest.fixture
 def computed(monkeypatch):
     """The tests computed since it was last called."""
-    counts, compute = [], local.work
+    counts, compute = [], workers.work
 
     def counting(chunk, seconds):
         progress = compute(chunk, seconds)
@@ -25,7 +25,7 @@ def computed(monkeypatch):
         total, counts[:] = sum(counts), []
         return total
 
-    monkeypatch.setattr(local, "work", counting)
+    monkeypatch.setattr(workers, "work", counting)
     return take
 
 

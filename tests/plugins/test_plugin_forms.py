@@ -71,7 +71,8 @@ def test_a_similarity_is_made_symmetric_and_its_diagonal_is_ignored():
 def test_three_forms_of_one_statistic_have_permanovas_p_value(sizes, stratified):
     rng = np.random.default_rng(sizes)
     groups = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    design = {"strata": np.arange(len(groups)) % 2} if stratified and len(groups) > 9 else {}
+    design = {"strata": np.arange(2 * len(groups)) % 2} if stratified else {}
+    groups = np.repeat(groups, 2) if stratified else groups
     points = rng.normal(size=(len(groups), 2))
     forms = ["permanova", spread, *map(hdpower.batched("two_sample"), (between, within))]
     found = {hdpower.k_sample_test(points, groups, f, **design, **SAME).pvalue for f in forms}
