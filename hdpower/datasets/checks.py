@@ -11,7 +11,7 @@ from hdpower.core.data import square
 from hdpower.core.metric import METRICS
 from hdpower.core.test import Test
 from hdpower.datasets import likeness
-from hdpower.datasets.codes import refuse_codes
+from hdpower.datasets.codes import refuse_codes, with_possible_codes_aside
 from hdpower.datasets.dataset import Dataset
 from hdpower.datasets.subjects import subject_columns
 from hdpower.errors import InputError, some
@@ -38,7 +38,9 @@ def check(
     block : the length of the runs of rows that are units, if there are any.
     """
     metric = getattr(test, "metric", "")
-    metrics = [metric, getattr(test, "y_metric", "") or metric][: len(datasets)]
+    # Beside a test that takes covariates, y is a term of its model.
+    y_metric = "" if test.takes_covariates else getattr(test, "y_metric", "") or metric
+    metrics = [metric, y_metric][: len(datasets)]
     data, notes = _without_empty_rows(test, list(datasets), metrics)
     for each, name in zip(data, metrics, strict=True):
         _refuse_unmeasurable(each, name)
@@ -141,9 +143,10 @@ def _refuse_dependent_rows(data: Sequence[Dataset], test: Test, metrics: Sequenc
                 f"{len(copies):,} rows are exact copies of others, as {second} is of {first}. They "
                 f"add no evidence, but would shrink the p-value. Remove them. {settle}"
             )
+    x = with_possible_codes_aside(x)
     if x.obs.keys() <= {*x.reading.stated}:
         return
-    seen = [_as_seen(each, test, metric) for each, metric in zip(data, metrics, strict=True)]
+    seen = [_as_seen(a, test, metric) for a, metric in zip([x, *data[1:]], metrics, strict=True)]
     if names := subject_columns(seen):
         name, column = names[0], x.obs[names[0]]
         advice = f"If they are one subject, cage or site, set `cluster` to {name!r}."

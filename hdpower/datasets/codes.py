@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hdpower.arrays import Floats, Integers
-from hdpower.datasets.dataset import Dataset
+from hdpower.datasets.dataset import Column, Dataset
 from hdpower.errors import InputError
-from hdpower.files.cells import column_name
+from hdpower.files.cells import column_name, spelt
 
 _CODE = "an index, a code or a date. If it numbers subjects, name it as `cluster`"
 _ADVICE = "Leave it out with `exclude`, or list the features with `columns`."
@@ -16,13 +17,35 @@ _ADVICE = "Leave it out with `exclude`, or list the features with `columns`."
 
 def refuse_codes(dataset: Dataset) -> None:
     """Stop at the first feature that is no measurement, unless the features were listed."""
-    is_table = dataset.features or dataset.from_file
-    if not is_table or dataset.reading.columns or dataset.distances or dataset.read_counts:
-        return
-    if dataset.values.shape[1] > 1 and (found := next(_codes(dataset), None)):
+    if _may_hold_codes(dataset) and (found := next(_codes(dataset), None)):
         place, kind = found
         name = repr(dataset.features[place]) if dataset.features else f"feature {place + 1}"
         raise InputError(f"{name} looks like {kind}. {_ADVICE}")
+
+
+def with_possible_codes_aside(dataset: Dataset) -> Dataset:
+    """The data set with features that may number plots or cages among its unused columns."""
+    if not (_may_hold_codes(dataset) and dataset.features):
+        return dataset
+    values = dataset.values
+    places = [k for k in _outer_whole_columns(values) if _chance_of_evenness(values[:, k]) < 0.1]
+    if not 0 < len(places) < values.shape[1]:
+        return dataset
+    columns = {dataset.features[k]: Column.of(map(spelt, values[:, k].tolist())) for k in places}
+    return replace(dataset, values=np.delete(values, places, 1), obs={**dataset.obs, **columns})
+
+
+def _may_hold_codes(dataset: Dataset) -> bool:
+    """Whether the features were taken from a table of mixed columns, and not chosen."""
+    is_chosen = dataset.reading.columns or dataset.distances or dataset.read_counts
+    is_table = dataset.features or dataset.from_file
+    return bool(is_table and not is_chosen and dataset.values.shape[1] > 1)
+
+
+def _outer_whole_columns(values: Floats) -> list[int]:
+    """The first and last columns of whole numbers. Among many counts, a code is at one end."""
+    whole = np.flatnonzero(_are_whole(values[:200])).tolist()
+    return sorted({*whole[:20], *whole[-20:]})
 
 
 def _codes(dataset: Dataset) -> Iterator[tuple[int, str]]:
@@ -32,11 +55,11 @@ def _codes(dataset: Dataset) -> Iterator[tuple[int, str]]:
         yield place, "a copy of the group's label"
     for place in _totals(values):
         yield place, "the total of the other features"
-    whole = np.flatnonzero(_are_whole(values[:200])).tolist()
-    ends = sorted({*whole[:20], *whole[-20:]})  # Among many counts, a code is at one end.
+    ends = _outer_whole_columns(values)
     for part in (dataset, *dataset.parts):
         if part.features == dataset.features:
             even = [k for k in ends if _chance_of_evenness(part.values[:, k]) < 1e-3 / len(ends)]
+            even = [k for k in even if np.ptp(part.values[:, k]) > 3]  # not yet mere tertiles
             if len(even) <= max(2, len(ends) / 2):  # Otherwise the features are ranks.
                 yield from ((place, _CODE) for place in even)
     yield from ((place, _CODE) for place in ends if _splits_groups(values[:, place], groups))
@@ -54,7 +77,7 @@ def _chance_of_evenness(column: Floats) -> float:
     """
     counts = np.unique(column, return_counts=True)[1]
     room, rows = float(np.ptp(column)) + 1, len(column)
-    if len(counts) < 5 or room > 1e12:
+    if len(counts) < 3 or room > 1e12:
         return 1.0
     half = (room * (float(counts @ counts) + 1) / rows - rows) / 2  # The 1 corrects for continuity.
     shape = (room - 1) / 2

@@ -15,10 +15,9 @@ from hdpower.arrays import Floats, Integers
 from hdpower.datasets.dataset import Column, Dataset
 from hdpower.files.cells import is_missing
 
-# The chance of stopping independent rows, shared by the columns whose sets lie within groups, and
-# by all others.
-_NESTED_LEVEL = 0.01
-_CROSSED_LEVEL = 0.002
+# The chance of stopping independent rows. The columns that are laid out like cages share the first.
+_LIKELY_LEVEL = 0.01
+_OTHER_LEVEL = 0.002
 _MOST_ROWS = 240  # that are examined for one column
 _MOST_IN_A_CELL = 12  # of one set
 
@@ -36,7 +35,7 @@ def subject_columns(datasets: Sequence[Dataset]) -> list[str]:
         x = datasets[0]
     tested = [Column(x.groups.labels)] if x.groups and len(x.groups.levels) > 1 else []
     tested += [x.obs[name] for name in x.reading.variables]
-    nested, crossed = [], []
+    likely, others = [], []
     for name in unused:
         column = _without_blanks(x.obs[name])
         sizes = np.bincount(column.codes)
@@ -44,10 +43,13 @@ def subject_columns(datasets: Sequence[Dataset]) -> list[str]:
             continue
         within = [each for each in tested if column.is_nested_in(each)]
         if any(len(each.levels) < len(sizes) for each in within):
-            nested.append((name, column, tested[:0]))
+            likely.append((name, column, tested[:0]))
         elif not within and len(sizes) > 2:
-            crossed.append((name, column, tested))
-    for candidates, level in ((nested, _NESTED_LEVEL), (crossed, _CROSSED_LEVEL)):
+            # Numbers that start again in each group have sets of one size, as cages do.
+            parts = np.unique(column.codes * len(x) + x.cells, return_counts=True)[1]
+            is_even = parts.min() > 1 and parts.var() < parts.mean() / 5
+            (likely if is_even else others).append((name, column, tested))
+    for candidates, level in ((likely, _LIKELY_LEVEL), (others, _OTHER_LEVEL)):
         found = [
             name
             for name, sets, contrasts in candidates
