@@ -16,7 +16,7 @@ _DESIGN = options_of(PairedOrClustered)
 
 
 def catalogue(plugins: Sequence[Path] = ()) -> str:
-    """Markdown that also reads well in a terminal. docs/reference.md is this text."""
+    """Every setting, family and statistic as Markdown, which is the text of docs/reference.md."""
     families, statistics = registries(plugins)
     lines = ["# Reference", "", "`hdpower list` prints this page.", "", "## Settings", ""]
     lines += _options(SWEPT | SINGLE)
@@ -25,13 +25,15 @@ def catalogue(plugins: Sequence[Path] = ()) -> str:
     for heading, registry in (("Families", families), ("Statistics", statistics)):
         lines += ["", f"## {heading}"]
         entries: list[Entry[Any]] = list(registry.values())
-        for entry in sorted(entries, key=lambda entry: (entry.problems[0][0] != "t", entry.name)):
+        for entry in sorted(entries, key=lambda e: (e.problems[0] != "two_sample", e.name)):
             problems = " and ".join(entry.problems).replace("_", "-")
             lines += ["", f"### {entry.name} ({problems})", "", entry.summary]
             design = [key for key in _DESIGN if entry.options.get(key) is _DESIGN[key]]
             own = {key: option for key, option in entry.options.items() if key not in design}
-            lines += [""] * bool(entry.options) + list(_options(own))
-            lines += [f"- Of a design: {', '.join(f'`{key}`' for key in design)}."] * bool(design)
+            if entry.options:
+                lines += ["", *_options(own)]
+            if design:
+                lines.append(f"- Of a design: {', '.join(f'`{key}`' for key in design)}.")
     lines += ["", "## Metrics", ""]
     lines += [f"- `{name}`: {metric.formula}" for name, metric in METRICS.items()]
     lines += ["", "## Kernels", ""]
@@ -42,6 +44,6 @@ def catalogue(plugins: Sequence[Path] = ()) -> str:
 def _options(options: Mapping[str, Option]) -> Iterator[str]:
     for key, option in options.items():
         shown = str(option.default)
-        default = f" (default {shown})" * (shown not in ("None", "", "()"))
-        meaning = f"{option.meaning}. " * bool(option.meaning)
+        default = "" if shown in ("None", "", "()") else f" (default {shown})"
+        meaning = f"{option.meaning}. " if option.meaning else ""
         yield f"- `{key}`{default}: {meaning}Takes {option.kind}."

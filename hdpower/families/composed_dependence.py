@@ -28,9 +28,8 @@ _FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "cosine": np.cos,
 }
 _MOST_POWER = 2.0  # Fourth powers of Y then stay within float64, whatever the law.
-_LOWEST = (
-    -1e6
-)  # No pairing with such an entry counts, and lower ones would swamp the oracle's sums.
+# No pairing with such a log ratio counts, and lower ones would swamp the oracle's sums.
+_LOWEST = -1e6
 
 
 @FAMILIES.register("composed_dependence", "independence")
@@ -121,13 +120,17 @@ class ComposedDependence(KnownFamily, Composition):
         self, rng: np.random.Generator, size: Size, null: bool
     ) -> tuple[Floats, Floats, Floats]:
         """X, Y, and what X adds to Y's leading columns or multiplies them by."""
-        n, d, (law, unit, factor, noise, sigma) = size.n, size.d, _parts(self, size.d)
+        n, d = size.n, size.d
+        law, unit = self.scaled_law(self.law, self.df)
+        noise, sigma = self._noise()
         x = law.sample(rng, d * n).reshape(d, n)
         if unit != 1 or laws.is_radial(law):
             x *= unit * laws.radii(law, rng, n)
-        x = factor.times(x) if factor else x
+        if factor := _factor(self, d):
+            x = factor.times(x)
         y = noise.sample(rng, (self.y_width or d) * n).reshape(-1, n) * sigma
-        count, inputs = self._dependent(d), count_of(self.inputs, d)
+        count = self._dependent(d)
+        inputs = count_of(self.inputs, d)
         t = x[: count * inputs]
         if inputs > 1:
             t = t.reshape(count, inputs, n).sum(axis=1) / math.sqrt(inputs)
@@ -142,10 +145,16 @@ class ComposedDependence(KnownFamily, Composition):
             y[:count] *= 1 if null else signal
         return x, y, signal
 
+    def _noise(self) -> tuple[laws.Law, float]:
+        """The law of ε, and what multiplies it."""
+        law, unit = self.scaled_law(self.noise_law, self.df)
+        return law, unit * self.sigma
+
     def _log_densities(self, signal: Floats, y: Floats) -> Floats:
         """log p(y_j | x_i) at [i, j], up to a constant."""
-        *_, noise, sigma = _parts(self, 1)
-        y, logs = y / sigma, np.zeros((y.shape[1], y.shape[1]))
+        noise, sigma = self._noise()
+        y = y / sigma
+        logs = np.zeros((y.shape[1], y.shape[1]))
         if self.noise == "multiplied":
             logs -= np.log(signal).sum(axis=0)[:, None]
             if noise == laws.NORMAL:
@@ -159,10 +168,5 @@ class ComposedDependence(KnownFamily, Composition):
 
 
 @functools.lru_cache(maxsize=4)
-def _parts(
-    family: ComposedDependence, d: int
-) -> tuple[laws.Law, float, Factor | None, laws.Law, float]:
-    """The law of u with its multiplier, the factor L, and the law of the noise with its scale."""
-    noise, unit = family.scaled_law(family.noise_law, family.df)
-    of_x = family.scaled_law(family.law, family.df)
-    return *of_x, family.factor(d, family.correlation), noise, unit * family.sigma
+def _factor(family: ComposedDependence, d: int) -> Factor | None:
+    return family.factor(d, family.correlation)

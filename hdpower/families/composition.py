@@ -1,5 +1,6 @@
 """The settings from which a config composes the law of X."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -13,11 +14,12 @@ DF = Number(1, 1000)
 WITH_DF = ("student", "chi_squared", "multivariate_t")
 MARGINALS = ("normal", "laplace", "student", "uniform", "exponential", "chi_squared", "lognormal")
 LAWS = (*MARGINALS, "multivariate_t")
-_CORRELATED = ("ar1", "equicorrelated", "banded")
+CORRELATED = ("ar1", "equicorrelated", "banded")
 
 
+@functools.cache
 def law_named(name: str, df: float) -> tuple[Law, float]:
-    """The law and its variance."""
+    """The law of this name, and its variance."""
     of_t = df / (df - 2) if df > 2 else math.inf
     return {
         "normal": (NORMAL, 1.0),
@@ -39,7 +41,7 @@ class Composition:
     df: float = option(3.0, DF, "the degrees of freedom of a t or χ² law")
     unit_variance: bool = option(False, Flag(), "whether each law is scaled to variance 1")
     covariance: str = option(
-        "identity", Choice("identity", *_CORRELATED, "power_law"), "Σ, of which L is the factor"
+        "identity", Choice("identity", *CORRELATED, "power_law"), "Σ, of which L is the factor"
     )
     correlation: float = option(
         0.5,
@@ -61,9 +63,9 @@ class Composition:
         return law, variance**-0.5 if self.unit_variance else 1.0
 
     def unused_parts(self, *laws: str) -> dict[str, str]:
-        """The settings above that make no difference, if these laws take `df`."""
+        """Its settings that make no difference, given the laws that `df` is meant for."""
         uses = {
-            "correlation": self.covariance in _CORRELATED,
+            "correlation": self.covariance in CORRELATED,
             "band": self.covariance == "banded",
             "decay": self.covariance == "power_law",
         }
@@ -80,7 +82,7 @@ class Composition:
         if self.covariance != "identity":
             covariances.check_d(d, self.band if self.covariance == "banded" else 1)
         low, high = self.correlations()
-        if self.covariance in _CORRELATED and not (
+        if self.covariance in CORRELATED and not (
             low <= correlation <= high and abs(correlation) < 1
         ):
             raise InputError(

@@ -35,7 +35,7 @@ class Contrast:
 
     @property
     def is_gaussian(self) -> bool:
-        """Whether both laws are, but for a radius."""
+        """Whether both laws are normal, but for any random scale of a whole row."""
         return isinstance(self.law, Normal) and isinstance(self.changed_law, Normal)
 
     @property

@@ -49,7 +49,9 @@ class Filter:
     """Applies a factor to the successive blocks of one data set."""
 
     def __init__(self, factor: Factor) -> None:
-        self.factor, self.first, self.past = factor, 0, np.empty(0)
+        self.factor = factor
+        self.first = 0
+        self.past = np.empty(0)
 
     def __call__(self, columns: Floats) -> Floats:
         left, right, first = self.factor.left, self.factor.right, self.first
@@ -92,7 +94,7 @@ def banded(d: int, correlation: float, band: int) -> Factor:
 
 @functools.cache
 def banded_range(band: int) -> tuple[float, float]:
-    """The ρ between which that is a covariance at every d: 1 + 2ρ Σⱼ cos jθ must be positive."""
+    """The range of ρ in which a banded Σ is a covariance at every d: 1 + 2ρ Σⱼ cos jθ > 0."""
     angles = np.linspace(0, math.pi, 2**16)
     lowest = sum(np.cos(lag * angles) for lag in range(1, band + 1))
     return -0.5 / band, math.floor(-500 / np.min(lowest)) / 1000

@@ -18,7 +18,7 @@ _MOST_INTEGRALS = 20
 
 
 def divergence(contrast: Contrast) -> float | None:
-    """None if it is infinite or not known. Y is the side that is changed."""
+    """The divergence where Y is the side that is changed, or None if infinite or not known."""
     law, changed_law, scale = contrast.law, contrast.changed_law, contrast.scale
     gaussian = law == changed_law == NORMAL
     squared_shift = contrast.total(np.square(contrast.shift))
@@ -47,7 +47,7 @@ def divergence(contrast: Contrast) -> float | None:
 
 
 def _coordinate(law: Law, other: Law, shift: float, scale: float) -> float:
-    """From one law to another that is scaled and shifted."""
+    """KL from one law to another that is scaled and shifted."""
     if law == other and scale == 1 and (own := law.shift_divergence(shift)) is not None:
         return own
     (low, high), (lowest, highest) = quantiles(law).support(), quantiles(other).support()
@@ -62,13 +62,13 @@ def _coordinate(law: Law, other: Law, shift: float, scale: float) -> float:
 
 
 def _contaminated(distance: float, share: float) -> float:
-    """The gain is N(−δ²/2, δ²) under X, for the Mahalanobis distance δ."""
+    """KL where a share of Y is shifted by δ: a shifted row's log ratio is N(−δ²/2, δ²) under X."""
     z, weights = quantile_nodes(quantiles(NORMAL), distance / 2)
     return max(-float(weights @ mixed(distance * (z - distance / 2), share)), 0.0)
 
 
 def _reshaped(contrast: Contrast, changed_factor: Factor) -> float:
-    """Under X, the e of a changed row is Au − b, so KL = (‖A‖² + ‖b‖² − d)/2 − log det A."""
+    """KL = (‖A‖² + ‖b‖² − d)/2 − log det A, where Au − b is the e of a changed row under X."""
     columns = contrast.factor.times(np.eye(contrast.d)) if contrast.factor else np.eye(contrast.d)
     columns = np.column_stack([columns, np.broadcast_to(contrast.shift, contrast.d)])
     columns = changed_factor.inverse.times(columns / np.reshape(contrast.scale, (-1, 1)))

@@ -47,18 +47,21 @@ class Law(ABC):
         """The values that have the same quantiles as these standard normal ones."""
         from scipy.special import ndtr
 
-        law, lower, tails = quantiles(self), scores < 0, ndtr(-np.abs(scores))
-        tails[lower], tails[~lower] = law.ppf(tails[lower]), law.isf(tails[~lower])
-        return np.asarray(tails, np.float64)
+        lower = scores < 0
+        values = np.empty(scores.shape)
+        values[lower] = quantiles(self).ppf(ndtr(scores[lower]))
+        values[~lower] = quantiles(self).isf(ndtr(-scores[~lower]))
+        return values
 
     def to_normal(self, z: Floats) -> Floats:
+        """The normal scores of these values."""
         from scipy.special import ndtri
 
         law = quantiles(self)
         tails = law.cdf(z)
         upper = tails > 0.5
         tails[upper] = law.sf(z[upper])
-        scores: Floats = ndtri(np.maximum(tails, 1e-300)) * (1 - 2 * upper)
+        scores: Floats = ndtri(np.maximum(tails, 1e-300)) * np.where(upper, -1, 1)
         return scores
 
 
@@ -110,7 +113,7 @@ def is_radial(law: Law) -> bool:
 
 
 def radii(law: Law, rng: np.random.Generator, count: int) -> Floats:
-    """Those scales."""
+    """The random scale of each of so many rows, which is 1 unless the law is radial."""
     if isinstance(law, Normal) and is_radial(law):
         return np.sqrt(law.df / rng.chisquare(law.df, count))
     return np.ones(count)
@@ -232,3 +235,9 @@ class Lognormal(Law):
 
     def in_scipy(self, stats: Any) -> Any:
         return stats.lognorm(1, -math.exp(0.5))
+
+    def from_normal(self, scores: Floats) -> Floats:
+        return np.exp(scores) - math.exp(0.5)
+
+    def to_normal(self, z: Floats) -> Floats:
+        return np.log(np.maximum(z + math.exp(0.5), 1e-16))

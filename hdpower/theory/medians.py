@@ -22,7 +22,7 @@ from hdpower.families.gaussian_variance import GaussianVariance
 from hdpower.families.product import Product
 from hdpower.families.shifted import GaussianMean, LaplaceMean, Shifted
 from hdpower.statistics.geometry import Geometry
-from hdpower.theory.formulas import is_plain
+from hdpower.theory.closed_forms import is_plain
 
 _SLICES = 256
 
@@ -37,35 +37,35 @@ def _two_laplaces(z: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Gap:
+class _Difference:
     """The law of shift + scale·Z, by which two rows differ in one coordinate."""
 
     density: Callable[[Floats], Floats]
-    """That of Z, the difference of two coordinates of scale 1, up to a constant."""
+    """The density of Z, the difference of two coordinates of scale 1, up to a constant."""
     scale: float = 1.0
     shift: float = 0.0
 
 
-_Gaps = tuple[_Gap, _Gap, _Gap]
-"""In an affected coordinate: within X, between X and Y, and within Y, as in all the others."""
+type _Differences = tuple[_Difference, _Difference, _Difference]
+"""In an affected coordinate, the laws within X, between X and Y, and within Y, as in any other."""
 
 
-def _shifted(density: Callable[[Floats], Floats], family: Shifted) -> _Gaps:
-    within = _Gap(density, family.sigma)
-    return within, _Gap(density, family.sigma, family.shift), within
+def _shifted(density: Callable[[Floats], Floats], family: Shifted) -> _Differences:
+    within = _Difference(density, family.sigma)
+    return within, _Difference(density, family.sigma, family.shift), within
 
 
-def _scaled(family: GaussianVariance) -> _Gaps:
+def _scaled(family: GaussianVariance) -> _Differences:
     variances = family.variance, (family.variance + family.sigma**2) / 2, family.sigma**2
-    x, between, y = (_Gap(_two_gaussians, math.sqrt(variance)) for variance in variances)
+    x, between, y = (_Difference(_two_gaussians, math.sqrt(variance)) for variance in variances)
     return x, between, y
 
 
-def _standard(family: Family) -> _Gaps:
-    return (_Gap(_two_gaussians),) * 3
+def _standard(family: Family) -> _Differences:
+    return (_Difference(_two_gaussians),) * 3
 
 
-_GAPS: dict[type[Family], Callable[[Any], _Gaps]] = {
+_DIFFERENCES: dict[type[Family], Callable[[Any], _Differences]] = {
     GaussianMean: functools.partial(_shifted, _two_gaussians),
     LaplaceMean: functools.partial(_shifted, _two_laplaces),
     GaussianVariance: _scaled,
@@ -89,9 +89,10 @@ def nominal_gamma(family: Family, statistic: Test, d: int) -> float | None:
     """
     if not isinstance(statistic, Geometry):
         return None
-    rule, own = statistic.semimetric.bandwidth, statistic.semimetric.metric
-    known = type(family) in _GAPS and is_plain(family)
-    known &= statistic.needs().additive and not statistic.standardise
+    rule = statistic.semimetric.bandwidth
+    own = statistic.semimetric.metric
+    known = type(family) in _DIFFERENCES and is_plain(family)
+    known &= statistic.needs().additive and not statistic.alters_values
     if rule is None or (rule.median_metric(own) and not known):
         return None
     return rule.gamma(d, own, lambda metric: _median(family, d, metric))
@@ -99,30 +100,35 @@ def nominal_gamma(family: Family, statistic: Test, d: int) -> float | None:
 
 def _median(family: Family, d: int, metric: str) -> float:
     assert isinstance(family, Product | GaussianDependence)
-    power, count, gaps = METRICS[metric].power, family.affected(d), _GAPS[type(family)](family)
-    others = _total(gaps[-1], power, d - count)
-    laws = [_add(_total(gap, power, count), others) ** (1 / power) for gap in gaps]
-    distances, shares = np.sort(np.concatenate(laws)), (np.arange(_SLICES) + 0.5) / _SLICES
+    power = METRICS[metric].power
+    count = family.affected(d)
+    differences = _DIFFERENCES[type(family)](family)
+    others = _total(differences[-1], power, d - count)
+    laws = [
+        _add(_total(difference, power, count), others) ** (1 / power) for difference in differences
+    ]
+    distances = np.sort(np.concatenate(laws))
+    shares = (np.arange(_SLICES) + 0.5) / _SLICES
     x, between, y = (np.interp(distances, law, shares, 0, 1) for law in laws)
     return float(np.interp(0.5, (x + 2 * between + y) / 4, distances))
 
 
 @functools.lru_cache(maxsize=1024)
-def _total(gap: _Gap, power: int, count: int) -> Floats:
-    """The law of the sum of |gap|^power over `count` coordinates."""
+def _total(difference: _Difference, power: int, count: int) -> Floats:
+    """The law of the sum of |difference|^power over `count` coordinates."""
     if count == 0:
         return np.zeros(_SLICES)
     if count == 1:
-        return _single(gap, power)
-    half = _total(gap, power, count // 2)
-    return _add(_add(half, half), _total(gap, power, count % 2))
+        return _single(difference, power)
+    half = _total(difference, power, count // 2)
+    return _add(_add(half, half), _total(difference, power, count % 2))
 
 
-def _single(gap: _Gap, power: int) -> Floats:
+def _single(difference: _Difference, power: int) -> Floats:
     z = np.linspace(-30, 30, 2**18)
-    values = np.abs(gap.shift + gap.scale * z) ** power
+    values = np.abs(difference.shift + difference.scale * z) ** power
     order = np.argsort(values, kind="stable")
-    weights = gap.density(z[order])
+    weights = difference.density(z[order])
     weights /= weights.sum()
     shares, sums = (np.append(0, np.cumsum(x)) for x in (weights, weights * values[order]))
     means: Floats = np.diff(np.interp(np.linspace(0, 1, _SLICES + 1), shares, sums)) * _SLICES

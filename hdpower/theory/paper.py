@@ -6,8 +6,7 @@ from hdpower.core.test import Test
 from hdpower.families.family import Family
 from hdpower.families.gaussian_variance import GaussianVariance
 from hdpower.families.shifted import GaussianMean, LaplaceMean, Shifted
-from hdpower.theory.formulas import Formulas, evaluate
-from hdpower.theory.logs import log
+from hdpower.theory.closed_forms import Formulas, evaluate, log
 
 
 def _log_squared_shift(family: Shifted, d: int) -> float:

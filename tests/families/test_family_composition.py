@@ -312,3 +312,69 @@ def test_any_composition_is_refused_or_gives_finite_numbers(options):
         reject()
     assert all(np.isfinite(values).all() for values in drawn(row.cell.family, row.cell.size))
     assert 0 <= (row.cell.family.divergence(4) or 0) < math.inf
+
+
+@pytest.mark.parametrize("law", ["lognormal", "student"])
+def test_a_copula_keeps_each_coordinates_law_and_has_its_own_likelihood(law):
+    options = {"law": law, "covariance": "ar1", "correlation": 0.2, "copula": "gaussian"}
+    options |= {"shift": -0.4, "scale": 1.5, "coordinates": 2, "correlation_shift": 0.3}
+    rows, ratios = drawn(build(**options), Size(3000, 3000, 3))
+    marginal = quantiles(law_named(law, 3)[0])
+    shift, scale = np.array([-0.4, -0.4, 0]), np.array([1.5, 1.5, 1])
+
+    def log_density(values, rho):
+        scores = stats.norm.ppf(marginal.cdf(values))
+        joint = stats.multivariate_normal(cov=dense("ar1", 3, rho)).logpdf(scores)
+        return joint + (marginal.logpdf(values) - stats.norm.logpdf(scores)).sum(axis=1)
+
+    for values, rho in ((rows[:3000], 0.2), ((rows[3000:] - shift) / scale, 0.5)):
+        scores = stats.norm.ppf(marginal.cdf(values))
+        white = scores @ np.linalg.inv(np.linalg.cholesky(dense("ar1", 3, rho))).T
+        assert stats.kstest(white.ravel(), "norm").pvalue > RARE
+        assert np.abs(np.corrcoef(white.T) - np.eye(3)).max() < 4 / math.sqrt(3000)
+    x = rows[:3000]
+    expected = log_density(x, 0.2) - log_density((x - shift) / scale, 0.5) + np.log(scale).sum()
+    np.testing.assert_allclose(ratios[0, :3000], expected, atol=1e-6)
+
+
+def test_a_copulas_divergence_is_known_where_only_the_correlation_differs():
+    options = {"law": "lognormal", "covariance": "ar1", "copula": "gaussian"}
+    family = build(**options, correlation_shift=0.2)
+    logs = drawn(family, Size(20_000, 2, 4))[1][0, :-2]
+    assert family.divergence(4) == pytest.approx(logs.mean(), abs=4 * stats.sem(logs))
+    assert (build(**options).divergence(4), build(**options, scale=2.0).divergence(4)) == (0, None)
+
+
+def test_both_groups_of_a_mixture_have_its_density():
+    options = {"mixture": 0.3, "mixture_law": "multivariate_t", "df": 4.0, "groups": 3}
+    options |= {"covariance": "ar1", "scale": 2.0, "shift": 1.0, "contamination": 0.6}
+    rows, ratios = drawn(build(**options), Size(4000, 2000, 3))
+
+    def density(mean, shape):
+        normal = stats.multivariate_normal([mean] * 3, shape).pdf(rows)
+        return 0.7 * normal + 0.3 * stats.multivariate_t([mean] * 3, shape, 4).pdf(rows)
+
+    def of_x(value):
+        return 0.7 * stats.norm.cdf(value) + 0.3 * stats.t.cdf(value, 4)
+
+    p = density(0, dense("ar1", 3, 0.5))
+    q = 0.4 * p + 0.6 * density(1, 4 * dense("ar1", 3, 0.5))
+    np.testing.assert_allclose(ratios, np.outer([1, 0, 0], np.log(p / q)), atol=1e-9)
+    assert stats.kstest(rows[:4000, 2], of_x).pvalue > RARE
+    of_y = stats.kstest(rows[4000:, 2], lambda v: 0.4 * of_x(v) + 0.6 * of_x((v - 1) / 2))
+    assert of_y.pvalue > RARE
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        ({"mixture": 0.5}, "needs both"),
+        ({"mixture": 0.5, "mixture_law": "laplace", "y_law": "uniform"}, "remove y_law"),
+        ({"mixture": 0.5, "mixture_law": "laplace", "kl": 1}, "not known"),
+        ({"mixture": 0.5, "mixture_law": "laplace", "pair_correlation": 0.1}, "independent rows"),
+        ({"copula": "gaussian", "law": "multivariate_t"}, "Use student"),
+    ],
+)
+def test_what_a_mixture_or_copula_cannot_do_is_refused(options, fault):
+    with pytest.raises(InputError, match=fault):
+        rows_of({"family": "composed"} | options)
