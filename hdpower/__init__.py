@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hdpower.api.studies import replay, run, solve
-    from hdpower.api.testing import TestResult, independence_test, k_sample_test, two_sample_test
+    from hdpower.api.testing import (
+        ModelResult,
+        TestResult,
+        independence_test,
+        k_sample_test,
+        model_test,
+        two_sample_test,
+    )
     from hdpower.errors import InputError, RunError
     from hdpower.plugins.decorators import batched, family, pvalue, similarity, statistic
     from hdpower.report.figures import figure, plot
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "ModelResult",
     "RunError",
     "TestResult",
     "batched",
@@ -24,6 +32,7 @@ __all__ = [
     "figure",
     "independence_test",
     "k_sample_test",
+    "model_test",
     "plot",
     "pvalue",
     "replay",
@@ -37,7 +46,14 @@ __all__ = [
 
 _MODULES = {
     "api.studies": ("replay", "run", "solve"),
-    "api.testing": ("TestResult", "independence_test", "k_sample_test", "two_sample_test"),
+    "api.testing": (
+        "ModelResult",
+        "TestResult",
+        "independence_test",
+        "k_sample_test",
+        "model_test",
+        "two_sample_test",
+    ),
     "errors": ("InputError", "RunError"),
     "plugins.decorators": ("batched", "family", "pvalue", "similarity", "statistic"),
     "report.figures": ("figure", "plot"),

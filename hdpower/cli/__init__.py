@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hdpower import __version__
-from hdpower.cli import configs, data, showing, terminal
+from hdpower.cli import analyse, configs, showing, terminal
 from hdpower.errors import InputError, RunError
 
 
@@ -40,7 +40,7 @@ def commands() -> None:
     """
 
 
-for _command in (*configs.COMMANDS, *showing.COMMANDS, data.test):
+for _command in (*configs.COMMANDS, *showing.COMMANDS, analyse.test):
     commands.add_command(_command)
 
 

@@ -105,6 +105,11 @@ class AdjustedForm(NullDistribution):
     def statistic(self, trial: int) -> float:
         return float(self._observed[trial, 0])
 
+    def statistics(self, trial: int) -> Floats:
+        values, anova = super().statistics(trial), self.anova
+        squares = anova.term[trial] + anova.factor[trial] * (values - values[0])
+        return np.asarray(self.of_squares(squares[None])[trial])
+
     def extras(self, trial: int) -> dict[str, float]:
         return {"r2": self.anova.r2(trial)}
 

@@ -72,6 +72,11 @@ class QuadraticForm(PairwiseForm):
             * (self.biased * weights.mean_rhos[trial] * (len(self.sizes) - 1) / 2 - centred)
         )
 
+    def statistics(self, trial: int) -> Floats:
+        values, weights = super().statistics(trial), self.matrix.weights
+        unit = abs(weights.scales[trial]) * weights.units[trial]
+        return np.asarray(self.statistic(trial) + self.slope * unit * (values - values[0]))
+
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:

@@ -56,6 +56,12 @@ class NullDistribution(ABC):
         """Further observed values by name."""
         return {}
 
+    def statistics(self, trial: int) -> Floats:
+        """The statistic under each of a trial's arrangements, or an increasing function of it."""
+        picks = self.reference_set.picks[trial, None]
+        values: Floats = self.estimates(np.array([trial]), picks, np.float64)[0][0]
+        return values
+
     def reaching(self) -> Integers:
         """For each trial, how many permutations reach the observed value."""
         picks = self.reference_set.picks

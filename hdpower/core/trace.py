@@ -111,6 +111,17 @@ class TraceForm(PairwiseForm):
             return 0.0
         return _covariance(x, y, trial, xy) / math.sqrt(own[0]) / math.sqrt(own[1])
 
+    def statistics(self, trial: int) -> Floats:
+        values, rows = super().statistics(trial), self.x.rows
+        slope = (self.factor or 1) / (rows * (rows if self.x.biased else rows - 3))
+        for side in self.x, self.y:
+            weights = side.matrix.weights
+            slope *= abs(weights.scales[trial]) * weights.units[trial]
+            if self.factor is None:
+                variance = TraceForm(side, side, self.reference_set).statistic(trial)
+                slope /= math.sqrt(variance) if variance > 0 else math.inf
+        return np.asarray(self.statistic(trial) + slope * (values - values[0]))
+
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:

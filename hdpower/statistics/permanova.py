@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from hdpower.arrays import Floats
 from hdpower.core.adjusted import Anova
 from hdpower.core.arrangements import Randomness, ReferenceSet
@@ -28,18 +30,22 @@ class _PseudoF(QuadraticForm):
         return mean * (len(self.sizes) - 1) / 2 - self.within(trial, mean), self.within(trial)
 
     @cached_property
-    def _within_strata(self) -> Floats:
-        anova = Anova(self.matrix, fit_of(self.design))
-        return anova.f(anova.term[:, None])
+    def _anova(self) -> Anova:
+        return Anova(self.matrix, fit_of(self.design))
 
     def statistic(self, trial: int) -> float:
         if self.design.strata.any():  # With equal shares they change only the residual.
-            return float(self._within_strata[trial, 0])
+            return float(self._anova.f(self._anova.term[:, None])[trial, 0])
         between, within = self._squares(trial)
         if not within:
             return math.inf if between > 0 else 0.0
         groups = len(self.sizes)
         return between / (groups - 1) / (within / (self.matrix.size - groups))
+
+    def statistics(self, trial: int) -> Floats:
+        values = super().statistics(trial)
+        squares = self._squares(trial)[0] + (values - values[0]) / self.slope
+        return np.asarray(self._anova.f(squares[None])[trial])
 
     def extras(self, trial: int) -> dict[str, float]:
         between, within = self._squares(trial)

@@ -106,8 +106,8 @@ SERIES, SQUARE = pd.Series(X[:, 0]), cdist(POOLED, POOLED)
     ("test", "arguments", "options", "message"),
     [
         (k_sample_test, (POOLED, ARMS[1:]), {}, "24 rows, but groups has 23"),
-        (k_sample_test, (POOLED, [None, *ARMS[1:]]), {}, "groups is missing in row 1"),
-        (k_sample_test, (POOLED, [*[1.0, 2.0] * 11, 1, np.nan]), {}, "missing in row 24"),
+        (k_sample_test, (POOLED, [None, *ARMS[1:]]), {}, "row 1, column .groups. is missing"),
+        (k_sample_test, (POOLED, [*[1.0, 2.0] * 11, 1, np.nan]), {}, "row 24, .* is missing"),
         (k_sample_test, (POOLED, "a" * 24), {}, "every row"),
         (k_sample_test, (POOLED, ["odd", *ARMS[1:]]), {}, "'odd', of 3 groups, has 1"),
         (k_sample_test, (POOLED, 3), {}, "must be a sequence"),

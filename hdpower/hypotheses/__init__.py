@@ -1,0 +1,1 @@
+"""From a data set to an answer: the hypothesis under test, its analysis and the results."""
