@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         pairwise,
         shuffling,
         splits,
+        stacked,
         sums,
     )
 
@@ -32,6 +33,7 @@ __all__ = [
     "pairwise",
     "shuffling",
     "splits",
+    "stacked",
     "sums",
 ]
 

@@ -9,28 +9,28 @@ import numpy as np
 from hdpower.arrays import Floats, Integers, Words
 from hdpower.compiled.coordinates import LANES
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.simd import load, splat, store
+from hdpower.compiled.simd import choose, splat, store
 
 
 @jit
-def divergences(nearest: Integers, counts: Integers, in_x: Floats, n: int) -> Floats:
-    """The ball divergence of each split. `in_x` holds them in panels, with 1 for X's n units."""
+def divergences(nearest: Integers, counts: Integers, in_x: Integers, n: int) -> Floats:
+    """The ball divergence of each split. `in_x` holds them as bits, set for X's n units."""
     size = len(nearest)
     found, m = np.empty(len(in_x) * LANES), size - n
+    one, zero = splat(1.0, LANES), splat(0.0, LANES)
     for panel in range(len(in_x)):
-        members, total = in_x[panel], splat(0.0, LANES)
+        total = splat(0.0, LANES)
         for i in range(size):
             inside = smaller = to_x = to_all = splat(0.0, LANES)
             passed = 0
             for rank in range(size):
-                inside = inside + load(members, nearest[i, rank] * LANES, LANES)
+                inside = inside + choose(in_x[panel, np.uint64(nearest[i, rank])], one, zero)
                 if counts[i, rank] == rank + 1:
                     gap = inside * size - (rank + 1) * n  # nm times the gap between the shares
                     to_x = to_x + (inside - smaller) * (gap * gap)
                     to_all = to_all + (rank + 1 - passed) * (gap * gap)
                     smaller, passed = inside, rank + 1
-            centre = load(members, i * LANES, LANES)
-            total = total + centre * to_x / n**2 + (1 - centre) * (to_all - to_x) / m**2
+            total = total + choose(in_x[panel, i], to_x / n**2, (to_all - to_x) / m**2)
         store(found, panel * LANES, total / (n * m) ** 2)
     return found
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hdpower.arrays import Floats, Integers
+from hdpower.arrays import Bools, Floats, Integers
 from hdpower.compiled.jit import jit
-from hdpower.compiled.simd import REGISTER_BYTES, load, splat, store
+from hdpower.compiled.simd import REGISTER_BYTES, choose, load, splat, store
 
 LANES = REGISTER_BYTES // 2  # four registers
 
@@ -32,21 +32,31 @@ def matched_products(x: Floats, y: Floats, orders: Integers) -> Floats:
     return sums
 
 
-@jit
-def cut_sums(ranking: Integers, gaps: Floats, u: Floats, u_total: float) -> Floats:
-    """[k, b] = Σ_{i>j} u_ib u_jb |z_ik − z_jk|, for vectors u in panels.
+def as_bits(members: Bools) -> Integers:
+    """Column k in bit k % LANES of [k // LANES, :]."""
+    rows, width = members.shape
+    padded = np.zeros((rows, -(-width // LANES) * LANES), bool)
+    padded[:, :width] = members
+    return np.packbits(padded, axis=1, bitorder="little").view(f"<u{LANES // 8}").T.copy()
 
-    Each gap between neighbouring sorted values counts once for every pair that it separates,
-    so it has the weight (Σ u below it)(Σ u above it).
+
+@jit
+def cut_sums(ranking: Integers, gaps: Floats, bits: Integers, u: Floats, u_total: float) -> Floats:
+    """[k, b] = Σ_{i>j} u_ib u_jb |z_ik − z_jk|, where u_ib is u[0] for a set bit, and else u[1].
+
+    Each gap between neighbouring sorted values counts once for every pair that it separates, so it
+    has the weight (Σ u below it)(Σ u above it). That is (Σ u/2)² less the square of `excess`.
     """
-    sums = np.empty((len(gaps), len(u) * LANES))
-    everything = splat(u_total, LANES)
-    for panel in range(len(u)):
-        us = u[panel]
-        for k in range(len(gaps)):
-            below = running = splat(0.0, LANES)
+    sums = np.empty((len(gaps), len(bits) * LANES))
+    on, off = splat(u[0], LANES), splat(u[1], LANES)
+    for k in range(len(gaps)):
+        whole = 0.0
+        for rank in range(gaps.shape[1]):
+            whole += gaps[k, rank] * u_total**2 / 4
+        for panel in range(len(bits)):
+            excess, running = splat(-u_total / 2, LANES), splat(whole, LANES)
             for rank in range(gaps.shape[1]):
-                below = below + load(us, ranking[k, rank] * LANES, LANES)
-                running = running + below * (everything - below) * splat(gaps[k, rank], LANES)
-            store(sums, (k * len(u) + panel) * LANES, running)
+                excess = excess + choose(bits[panel, np.uint64(ranking[k, rank])], on, off)
+                running = running - excess * gaps[k, rank] * excess
+            store(sums, (k * len(bits) + panel) * LANES, running)
     return sums

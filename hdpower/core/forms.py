@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Floats, Integers
+from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Sample, square
 from hdpower.core.design import Design
@@ -119,6 +119,8 @@ class Scorer:
     """From a row for each arrangement, as `Batched` describes it, to a value for each."""
     magnitude: float | None = None
     """A bound on the terms that make up a value, which sets the tolerance for ties."""
+    rough: tuple[Callable[[Integers], Floats], float] | None = None
+    """A quicker way to the values, for a first pass, and a bound on its error."""
 
 
 @dataclass(frozen=True)
@@ -151,11 +153,10 @@ class Batched(PermutationTest):
 
 
 class _Scores(NullDistribution):
-    is_approximate = False
-
     def __init__(self, scorers: list[Scorer], rows: Integers, reference_set: ReferenceSet) -> None:
         super().__init__(reference_set)
         self.scorers, self.rows = scorers, rows
+        self.is_approximate = any(scorer.rough for scorer in scorers)
         self._observed: dict[int, float] = {}
 
     def statistic(self, trial: int) -> float:
@@ -163,26 +164,38 @@ class _Scores(NullDistribution):
             self._values(trial, self.reference_set.picks[trial, :1])
         return self._observed[trial]
 
-    def _values(self, trial: int, picks: Integers) -> Floats:
+    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
+        if self.is_approximate:
+            self._by_margins(self._in_float64, pivots, unsure, signs)
+
+    def _in_batches(self, values: Callable[[Integers], Floats], picks: Integers) -> Floats:
         batches = (picks[at : at + _LARGEST_BATCH] for at in range(0, len(picks), _LARGEST_BATCH))
-        values = np.concatenate([self.scorers[trial].values(self.rows[some]) for some in batches])
-        if (
-            picks[0] == self.reference_set.picks[trial, 0]
-        ):  # A random statistic keeps its first value.
+        return np.concatenate([values(self.rows[some]) for some in batches])
+
+    def _values(self, trial: int, picks: Integers) -> Floats:
+        values = self._in_batches(self.scorers[trial].values, picks)
+        if picks[0] == self.reference_set.picks[trial, 0]:
+            # A random statistic keeps its first observed value.
             values[0] = self._observed.setdefault(trial, float(values[0]))
         return values
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        values, sizes = np.empty(picks.shape), np.empty(len(trials))
+        values, error_bounds = np.empty(picks.shape), np.zeros(len(trials))
         for k, trial in enumerate(trials.tolist()):
-            values[k], size = self._values(trial, picks[k]), self.scorers[trial].magnitude
+            scorer = self.scorers[trial]
+            if scorer.rough and dtype is np.float32:
+                values[k] = self._in_batches(scorer.rough[0], picks[k])
+                error_bounds[k] = 2 * scorer.rough[1]
+            else:
+                values[k] = self._values(trial, picks[k])
+            size = scorer.magnitude
             if size is None:  # Its terms are unknown, so its usual values stand in for them.
                 rank = int(0.9 * picks.shape[1])
                 size = 16 * np.partition(np.abs(values[k]), rank)[rank]
-            sizes[k] = size
-        return values, TIE * sizes
+            error_bounds[k] += TIE * size
+        return values, error_bounds
 
 
 class _ScoresAtOnce(_Scores):

@@ -1,10 +1,12 @@
 """MMD and HSIC, aggregated over grids of kernels."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.arrays import Floats, Integers
+from hdpower import compiled
+from hdpower.arrays import AnyArray, Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Distances, Sample
 from hdpower.core.design import Design
@@ -14,7 +16,7 @@ from hdpower.core.test import CALIBRATIONS, TESTS, Calibration, calibration_opti
 from hdpower.core.trace import TraceForm
 from hdpower.options import Whole, option
 from hdpower.statistics.geometry import y_metric_option
-from hdpower.statistics.grids import KINDS, OnGrid, positive_quantiles
+from hdpower.statistics.grids import KINDS, Grid, OnGrid, in_stacks, positive_quantiles
 from hdpower.statistics.smallest_p import SmallestP
 
 CALIBRATIONS["two_stage"] = Calibration(
@@ -96,14 +98,55 @@ class HsicAgg(OnGrid):
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         x, y = sample.variables
-        of_x, of_y, width = self.grid(x), self.grid(y, self.y_metric), self.bandwidths
+        grids = self.grid(x), self.grid(y, self.y_metric)
+        reference_set = self.reference_set(sample, randomness)
+        if self.tuning == "published":
+            return _EveryPair(*grids, self.bandwidths, reference_set)
+        return SmallestP(functools.partial(_trace_forms, *grids, 1), self.count, reference_set)
 
-        def forms(kernels: Integers, trials: Integers, reference_set: ReferenceSet) -> TraceForm:
-            on_x = on_y = kernels
-            if self.tuning == "published":  # Each of X's goes with all of Y's that are of its kind.
-                on_x, on_y = kernels // width, kernels // width**2 * width + kernels % width
-            return TraceForm.of(
-                of_x.matrix(on_x, trials), of_y.matrix(on_y, trials), reference_set, False, 1
-            )
 
-        return SmallestP(forms, self.count, self.reference_set(sample, randomness))
+def _trace_forms(
+    x: Grid, y: Grid, width: int, kernels: Integers, trials: Integers, reference_set: ReferenceSet
+) -> TraceForm:
+    """The grids are cut into runs of `width`, and each of X's kernels goes with all of Y's run."""
+    on_x, on_y = kernels // width, kernels // width**2 * width + kernels % width
+    return TraceForm.of(x.matrix(on_x, trials), y.matrix(on_y, trials), reference_set, False, 1)
+
+
+class _EveryPair(SmallestP):
+    """Each of X's kernels with each of Y's of its kind, all of which share one first pass."""
+
+    def __init__(self, x: Grid, y: Grid, bandwidths: int, reference_set: ReferenceSet) -> None:
+        forms = functools.partial(_trace_forms, x, y, bandwidths)
+        super().__init__(forms, len(x.rates) * bandwidths, reference_set)
+        self.grids, self.bandwidths = (x, y), bandwidths
+
+    def rank_bounds(self, trials: Integers) -> Integers:
+        loops, orders = compiled.stacked, self.reference_set.arrangements.row_orders
+        ranks = np.empty((2, self.kernels, len(trials), self.width), np.int32)
+        for kernels in np.arange(len(self.grids[0].rates)).reshape(-1, self.bandwidths):
+            places = slice(kernels[0] * self.bandwidths, (kernels[-1] + 1) * self.bandwidths)
+            for place, trial in enumerate(trials.tolist()):
+                (a, a_ties), (b, b_ties) = (_u_centred(grid, kernels, trial) for grid in self.grids)
+                traces = loops.all_traces(a, b, orders[self.reference_set.picks[trial]])
+                tolerances, levels = a_ties[:, :, None] + b_ties[:, None]
+                error_bounds = 2 * loops.ROUNDING + 32 * tolerances * levels
+                ranks[:, places, place] = loops.rank_bounds(
+                    traces.reshape(-1, self.width),
+                    error_bounds.ravel(),
+                    self.reference_set.labellings,
+                )
+        return ranks
+
+
+def _u_centred(grid: Grid, kernels: Integers, trial: int) -> tuple[AnyArray, Floats]:
+    """These kernels' packed matrices, with norms of at most 1, and their tolerances and levels."""
+    matrices, ties = [], []
+    for k, _ in in_stacks(np.isin(np.arange(len(grid.rates)), kernels)[:, None], grid.rows, 0):
+        matrix = grid.matrix(k, np.full(len(k), trial))
+        weights = matrix.weights
+        matrices.append(
+            compiled.stacked.u_centred(weights.values, weights.means, weights.units, grid.rows)
+        )
+        ties.append((matrix.tolerances, weights.levels))
+    return np.vstack(matrices), np.hstack(ties)

@@ -1,6 +1,7 @@
 """The ball divergence and the ball covariance, which use only the ranks of distances."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.core.data import Needs, square
+from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.test import TESTS
+from hdpower.statistics.coordinatewise import refuse_hours
 from hdpower.statistics.geometry import metric_option, needs_of, y_metric_option
 from hdpower.statistics.graph import SAME_LENGTH, lengths_between_units
 
@@ -35,13 +38,21 @@ class Ball(Batched):
     def needs(self) -> Needs:
         return needs_of(self.metric, self.y_metric or self.metric)
 
+    def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
+        if design.groups is None:
+            hours = (
+                design.rows**2 * (200 + design.rows) * permutations / 2e14
+            )  # roughly, on one core
+            advice = "fewer permutations, or dcor or hsic"
+            refuse_hours(f"ball on {design.rows:,} rows", hours, advice, "n")
+
     def scorer(self, data: Trial) -> Scorer:
         design, loops = data.design, compiled.balls
         if design.groups is not None:
             balls = _balls(square(lengths_between_units(data, self.metric), design.size))
 
             def divergences(labels: Integers) -> Floats:
-                in_x = compiled.coordinates.as_panels(labels.T == 0)
+                in_x = compiled.coordinates.as_bits(labels.T == 0)
                 return loops.divergences(*balls, in_x, design.sizes[0])[: len(labels)]
 
             return Scorer(divergences, 2.0)

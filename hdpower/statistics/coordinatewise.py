@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.arrays import Floats
+from hdpower.arrays import AnyArray, Floats, Integers
 from hdpower.core.data import Needs
 from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Trial
@@ -13,6 +13,7 @@ from hdpower.errors import InputError
 from hdpower.options import Choice, option
 
 _WIDTH = 256  # coordinates at a time, so that memory does not grow with arrangements times d
+_AT_ONCE = 2**17  # entries in one matrix product
 
 
 def column_blocks(count: int) -> Iterator[slice]:
@@ -76,13 +77,37 @@ class OnColumnPairs(OnPoints):
 
     def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
         p, q = widths
-        hours = design.rows * p * q * permutations / self.steps_an_hour
-        if hours > 1 and not self._is_matched(p, q):
-            advice = "fewer columns or permutations, or dcor"
-            if p == q:
-                advice = f"`cover: matched` if column k of X belongs with column k of Y, {advice}"
-            raise InputError(
-                f"{self.name} over all {p * q:,} pairs of columns would take about {hours:,.1f} "
-                f"hours for one data set. Use {advice}.",
-                "cover",
-            )
+        advice = "fewer columns or permutations, or dcor"
+        if p == q:
+            advice = f"`cover: matched` if column k of X belongs with column k of Y, {advice}"
+        if not self._is_matched(p, q):
+            hours = design.rows * p * q * permutations / self.steps_an_hour
+            refuse_hours(f"{self.name} over all {p * q:,} pairs of columns", hours, advice, "cover")
+
+
+def refuse_hours(work: str, hours: float, advice: str, key: str) -> None:
+    """Raise an InputError about that setting if one data set would take over an hour."""
+    if hours > 1:
+        raise InputError(
+            f"{work} would take about {hours:,.1f} hours for one data set. Use {advice}.", key
+        )
+
+
+def largest_products(x: AnyArray, y: AnyArray, orders: Integers, signed: bool) -> Floats:
+    """For each order of y's rows, the largest product of a column of x with one of y.
+
+    Unless `signed`, it is the largest in size. Several orders share one matrix product.
+    """
+    largest = np.full(len(orders), -np.inf)
+    for of_y in column_blocks(y.shape[1]):
+        columns = y[:, of_y].copy()
+        step = 1 + _AT_ONCE // (columns.shape[1] * max(len(x), min(x.shape[1], _WIDTH)))
+        for first in range(0, len(orders), step):
+            reordered = columns.take(orders[first : first + step].T, axis=0).reshape(len(x), -1)
+            so_far = largest[first : first + step]
+            for of_x in column_blocks(x.shape[1]):
+                products = (reordered.T @ x[:, of_x]).reshape(len(so_far), -1)
+                np.maximum(so_far, products.max(axis=1), out=so_far)
+                if not signed:
+                    np.maximum(so_far, -products.min(axis=1), out=so_far)
+    return largest

@@ -175,6 +175,7 @@ class MmdLinear(OnKernel, PermutationTest):
 
     title = "linear-time MMD"
     is_square = True
+    removes_strata = True
     most_groups = 2
 
     def multiple(self, design: Design) -> float:

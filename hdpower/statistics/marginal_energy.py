@@ -27,25 +27,30 @@ class MarginalEnergy(OnPoints):
     combine: str = combine_option()
 
     def scorer(self, data: Trial) -> Scorer:
-        design, loops = data.design, compiled.coordinates
-        columns, sizes = np.ascontiguousarray(design.unit_means(data.points()).T), design.sizes
-        ranking, gaps = np.argsort(columns, axis=1), np.diff(np.sort(columns, axis=1), axis=1)
-        count = design.size
+        loops, sizes, count = compiled.coordinates, data.design.sizes, data.design.size
+        columns = np.ascontiguousarray(data.design.unit_means(data.points()).T)
+        ranking, gaps = np.argsort(columns), np.diff(np.sort(columns))
         totals = gaps @ (np.arange(1.0, count) * np.arange(count - 1.0, 0, -1))
-        # core/quadratic.py has the formula: Q = Σ weight · Σ_{i>j} u_i u_j ρ_ij, plus a constant.
-        parts, constant = [(g, 1.0, 0.0, 1 / (n - 1)) for g, n in enumerate(sizes)], 0.0
+        # As in core/quadratic.py, Q = constant · totals + Σ weight · Σ_{i>j} u_i u_j ρ_ij. Each
+        # term has one u for the units in its group and another for the rest, and then its weight.
+        terms, constant = [(1.0, 0.0, 1 / (n - 1)) for n in sizes], 0.0
         if len(sizes) == 2:
-            parts, constant = [(0, *contrast(sizes[0], sizes[1], False))], 1 / (count - 2)
+            terms, constant = [contrast(sizes[0], sizes[1], False)], 1 / (count - 2)
         factor = 4 / (count**2 - sum(n**2 for n in sizes))
 
         def energies(labels: Integers) -> Iterator[Floats]:
-            vectors = [np.where(labels == g, float(on), float(off)) for g, on, off, _ in parts]
-            panels = [(loops.as_panels(u.T), float(u[0].sum())) for u in vectors]
+            members = [loops.as_bits(np.equal(labels.T, group)) for group in range(len(terms))]
             for k in column_blocks(len(columns)):
-                within = constant * totals[k, None]
-                for panel, (*_, weight) in zip(panels, parts, strict=True):
-                    within = within + weight * loops.cut_sums(ranking[k], gaps[k], *panel)
-                yield factor * (totals[k] - (count - 1) * within[:, : len(labels)].T)
+                values = (factor * (1 - (count - 1) * constant)) * totals[k, None]
+                for bits, n, (inside, outside, weight) in zip(members, sizes, terms, strict=False):
+                    u, u_total = (
+                        np.array([inside, outside], float),
+                        n * inside + (count - n) * outside,
+                    )
+                    weighted_gaps = gaps[k] * (factor * (1 - count) * weight)
+                    sums = loops.cut_sums(ranking[k], weighted_gaps, bits, u, float(u_total))
+                    values = np.add(sums, values, out=sums)
+                yield values[:, : len(labels)].T
 
         magnitude = reduced(self.combine, [totals[None]])[0] * 4 * factor
         return Scorer(lambda labels: reduced(self.combine, energies(labels)), magnitude)

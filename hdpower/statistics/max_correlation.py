@@ -9,9 +9,13 @@ from hdpower import compiled
 from hdpower.arrays import Floats, Integers
 from hdpower.core.forms import Scorer, Trial
 from hdpower.core.test import TESTS
-from hdpower.statistics.coordinatewise import OnColumnPairs, column_blocks, reduced, standardised
-
-_AT_ONCE = 512  # rows of one matrix product
+from hdpower.statistics.coordinatewise import (
+    OnColumnPairs,
+    column_blocks,
+    largest_products,
+    reduced,
+    standardised,
+)
 
 
 @TESTS.register("max_correlation", "independence")
@@ -30,7 +34,7 @@ class MaxCorrelation(OnColumnPairs):
         matched = self.is_matched(data)
         x, y = (standardised(data.points(variable)) for variable in (0, 1))
         if not matched:
-            return Scorer(functools.partial(_over_all_pairs, x, y), 1.0)
+            return _over_all_pairs(x, y)
         loops = compiled.coordinates
         panels = [
             (loops.as_panels(x[:, k]), loops.as_panels(y[:, k])) for k in column_blocks(len(x.T))
@@ -42,19 +46,11 @@ class MaxCorrelation(OnColumnPairs):
         return Scorer(values, 1.0)
 
 
-def _over_all_pairs(x: Floats, y: Floats, orders: Integers) -> Floats:
-    """The narrower variable is reordered, and several orders of it share one matrix product."""
-    if x.shape[1] < y.shape[1]:
-        x, y, orders = y, x, np.argsort(orders, axis=1)
-    largest = np.zeros(len(orders))
-    for of_y in column_blocks(y.shape[1]):
-        columns = np.ascontiguousarray(y[:, of_y].T)
-        step = _AT_ONCE // len(columns)
-        for first in range(0, len(orders), step):
-            reordered = columns.take(orders[first : first + step], axis=1).reshape(-1, len(x))
-            so_far = largest[first : first + step]
-            for of_x in column_blocks(x.shape[1]):
-                products = (reordered @ x[:, of_x]).reshape(len(columns), -1)
-                best = np.abs(products, out=products).max(axis=0).reshape(len(so_far), -1)
-                np.maximum(so_far, best.max(axis=1), out=so_far)
-    return largest
+def _over_all_pairs(x: Floats, y: Floats) -> Scorer:
+    def values(dtype: type, orders: Integers) -> Floats:
+        if x.shape[1] < y.shape[1]:  # It is quicker to reorder the narrower one.
+            return largest_products(y.astype(dtype), x.astype(dtype), np.argsort(orders), False)
+        return largest_products(x.astype(dtype), y.astype(dtype), orders, False)
+
+    rough = functools.partial(values, np.float32), (len(x) + 2) * 2.0**-24
+    return Scorer(functools.partial(values, np.float64), 1.0, rough)

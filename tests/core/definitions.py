@@ -72,6 +72,12 @@ def draw(kind, rows, d, seed):
     return rng.integers(3, size=(rows, d)) * 1.0 if kind == "tied" else rng.normal(size=(rows, d))
 
 
+def waves():
+    """Fixed data on which other packages were run: two groups, of 12 and 18 rows."""
+    z = np.sin(np.arange(1, 31)[:, None] ** 2 * np.arange(1, 5) ** 0.5)
+    return np.vstack([z[:12], 1.3 * z[12:] + 0.3])
+
+
 def margin(rate, trials):
     """Four standard errors of an estimated rate."""
     return 4 * math.sqrt(rate * (1 - rate) / trials)

@@ -1,7 +1,8 @@
-"""The graph tests and those with their own p-values equal their definitions and others' values."""
+"""The rival tests equal their definitions, and the values of other packages."""
 
 import itertools
 import math
+from collections import namedtuple
 
 import definitions as define
 import numpy as np
@@ -12,17 +13,23 @@ from scipy import stats
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from hdpower.api.single import Variable, apply
+import hdpower
+from hdpower.api.checking import check
+from hdpower.core.data import Sample, measure
 from hdpower.core.design import Design
 from hdpower.errors import InputError
 
+Result = namedtuple("Result", "statistic pvalue")
 GRAPH_TESTS = ["knn", "edge_count", "generalized_edge_count"]
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
 
 def run(name, design, *variables, permutations=999, seed=0, **options):
-    values = [Variable(np.asarray(each, float)) for each in variables]
-    return apply(define.build(name, **options), values, design, permutations, seed)
+    test = define.build(name, **options)
+    test.check(design)
+    data = measure([[[np.asarray(each, float) for each in variables]]], test.needs())
+    found = test.evaluate(Sample(1, design, data), define.randomness(permutations, seed))
+    return Result(found.statistic, found.pvalue)
 
 
 def graph(name, distances, k):
@@ -61,7 +68,7 @@ DESIGNS = [
     Design.of_groups([2, 2, 3]),
     Design.of_groups([4, 4], paired=True),
     Design.of_groups([3, 4], cluster_size=2),
-    Design.of_rows(9, [1, 0, 0, 1, 1, 0, 1, 0, 1], strata=[0, 1, 0, 1, 0, 1, 0, 1, 1]),
+    Design.of_rows(9, [1, 0, 0, 1, 1, 1, 1, 0, 1], strata=[0, 1, 0, 1, 0, 1, 1, 1, 1]),
 ]
 
 
@@ -84,11 +91,6 @@ def test_graph_tests(name, design, k, d, metric, seed):
     assert result.pvalue == pytest.approx(define.share_reaching(values, 1e-9))
 
 
-def waves():
-    z = np.sin(np.arange(1, 31)[:, None] ** 2 * np.arange(1, 5) ** 0.5)
-    return np.vstack([z[:12], 1.3 * z[12:] + 0.3])
-
-
 @pytest.mark.parametrize(
     ("name", "k", "theirs"),
     [
@@ -100,11 +102,13 @@ def waves():
     ],
 )
 def test_graph_tests_agree_with_other_packages(name, k, theirs):
-    assert run(name, Design.of_groups([12, 18]), waves(), k=k).statistic == pytest.approx(theirs)
+    assert run(name, Design.of_groups([12, 18]), define.waves(), k=k).statistic == pytest.approx(
+        theirs
+    )
 
 
 def test_dcor_t_agrees_with_the_energy_package_of_r():
-    result = run("dcor_t", Design.of_pairing(30), *np.hsplit(waves(), 2))
+    result = run("dcor_t", Design.of_pairing(30), *np.hsplit(define.waves(), 2))
     assert tuple(result) == pytest.approx((-0.05223768133118, 0.52081743625499))
 
 
@@ -232,3 +236,131 @@ def test_groups_without_spread(name):
 def test_designs_that_a_limit_does_not_cover_are_refused(name, design, cause):
     with pytest.raises(InputError, match=cause):
         define.build(name).check(design)
+
+
+def splits(n, m):
+    return [np.isin(range(n + m), x) for x in itertools.combinations(range(n + m), n)]
+
+
+def means_within(matrix, in_x):
+    others = matrix - np.diag(matrix.diagonal())
+    return [each @ others @ each / (each.sum() * (each.sum() - 1)) for each in (in_x, ~in_x)]
+
+
+def gpk(z, every):
+    means = np.array([means_within(define.gram(z, "gaussian"), in_x) for in_x in every])
+    gaps = means - means.mean(axis=0)
+    return np.einsum("bg,gh,bh->b", gaps, np.linalg.pinv(np.cov(means.T, ddof=0), 1e-12), gaps)
+
+
+def biswas_ghosh(z, every):
+    rho = cdist(z, z)
+    return [
+        sum((within - rho[in_x][:, ~in_x].mean()) ** 2 for within in means_within(rho, in_x))
+        for in_x in every
+    ]
+
+
+def balls(z):
+    """[i, j, k] is whether row k lies in the closed ball about row i that reaches row j."""
+    rho = cdist(z, z).round(9)
+    return rho[:, None, :] <= rho[:, :, None]
+
+
+def ball(z, every):
+    inside, values = balls(z), []
+    for in_x in every:
+        squares = (inside[..., in_x].mean(axis=2) - inside[..., ~in_x].mean(axis=2)) ** 2
+        values.append(sum(squares[each][:, each].mean() for each in (in_x, ~in_x)))
+    return values
+
+
+@pytest.mark.parametrize("definition", [gpk, biswas_ghosh, ball])
+@quick
+@given(
+    sizes=st.sampled_from([(5, 5), (2, 7), (6, 3)]),
+    kind=st.sampled_from(["normal", "tied"]),
+    d=st.sampled_from([2, 40]),
+    seed=st.integers(0, 999),
+)
+def test_tests_of_two_groups_over_all_splits(definition, sizes, kind, d, seed):
+    z = define.draw(kind, sum(sizes), d, seed) / 10
+    values = definition(z, splits(*sizes))
+    result = run(definition.__name__, Design.of_groups(sizes), z)
+    assert tuple(result) == pytest.approx((values[0], define.share_reaching(values)))
+
+
+@pytest.mark.parametrize("kind", ["normal", "tied"])
+@pytest.mark.parametrize("n", [5, 70])
+def test_ball_covariance(kind, n):
+    x, y = np.hsplit(define.draw(kind, n, 5, seed=n), [2])
+    design, of_x = Design.of_pairing(n), balls(x)
+    orders = define.randomness(19).reference_set(design, None, False).arrangements.orders
+    values = [
+        np.mean(((of_x & of_y).mean(axis=2) - of_x.mean(axis=2) * of_y.mean(axis=2)) ** 2)
+        for of_y in (balls(y[order]) for order in orders)
+    ]
+    result = run("ball", design, x, y, permutations=19)
+    assert tuple(result) == pytest.approx((values[0], define.share_reaching(values, 1e-14)))
+
+
+def test_ball_agrees_with_its_authors_package():
+    z, tied = define.waves(), np.round(2 * define.waves())
+    ours = [run("ball", Design.of_groups([12, 18]), each).statistic for each in (z, tied)]
+    ours += [
+        run("ball", Design.of_pairing(30), *np.hsplit(each, 2)).statistic for each in (z, tied)
+    ]
+    theirs = [0.08829160951074527, 0.08191455666057, 0.0013990850480109754, 0.0012512126200274346]
+    assert ours == pytest.approx(theirs)  # Ball 0.3.0
+
+
+@pytest.mark.parametrize("n", [6, 13])
+def test_cross_hsic(n):
+    x, y = np.hsplit(define.draw("normal", n, 4, seed=n), 2)
+    first, second = np.split(define.randomness().rng(0).permutation(n), [n // 2])
+    on_x, on_y = define.gram(x, "gaussian"), define.gram(y, "gaussian")
+
+    def inner(i, j, s, t):
+        return np.prod([k[i, s] - k[i, t] - k[j, s] + k[j, t] for k in (on_x, on_y)]) / 4
+
+    pairs, half = list(itertools.permutations(second, 2)), len(first)
+    h = [[np.mean([inner(i, j, *pair) for pair in pairs]) for j in first if j != i] for i in first]
+    variance = 4 * (half - 1) / (half - 2) ** 2 * np.sum((np.mean(h, axis=1) - np.mean(h)) ** 2)
+    expected = np.mean(h) * math.sqrt(half / variance)
+    result = run("cross_hsic", Design.of_pairing(n), x, y)
+    assert tuple(result) == pytest.approx((expected, stats.norm.sf(expected)))
+
+
+def test_hotelling_agrees_with_statsmodels_and_ignores_idle_columns():
+    z, design = define.waves(), Design.of_groups([12, 18])
+    for columns in z, np.column_stack([z, 1 - z.sum(axis=1), np.ones(30)]), z * [1e-9, 1, 1e9, 1]:
+        assert run("hotelling", design, columns) == pytest.approx((4.290593038, 0.4477736859))
+
+
+def test_hotelling_of_one_column_is_the_t_test():
+    z = define.draw("normal", 9, 1, seed=0)
+    t, pvalue = stats.ttest_ind(z[:4, 0], z[4:, 0])
+    assert run("hotelling", Design.of_groups([4, 5]), z) == pytest.approx((t**2, pvalue))
+
+
+@pytest.mark.parametrize("d", [1, 5, 20])
+def test_hotelling_has_the_power_of_the_noncentral_f(d):
+    n, m, trials = 10, 15, 3000
+    study = {"alternative": {"family": "gaussian_mean", "shift": 1.5}, "tests": "hotelling"}
+    (power,) = hdpower.run(study | {"n": n, "m": m, "d": d, "trials": trials})["power"]
+    freedom = d, n + m - d - 1
+    expected = stats.ncf.sf(stats.f.isf(0.05, *freedom), *freedom, 1.5**2 * n * m / (n + m))
+    assert power == pytest.approx(expected, abs=define.margin(expected, trials))
+
+
+@pytest.mark.parametrize(
+    ("study", "cause"),
+    [
+        ({"alternative": "gaussian_mean", "tests": "hotelling", "d": [38, 39]}, "at most .* 38"),
+        ({"alternative": "gaussian_dependence", "tests": "marginal_dcov", "d": 10**5}, "hours"),
+        ({"alternative": "gaussian_dependence", "tests": "ball", "d": 2, "n": 8000}, "hours"),
+    ],
+)
+def test_check_refuses_what_a_test_cannot_take(study, cause):
+    with pytest.raises(InputError, match=cause):
+        check([{"n": 20} | study])
