@@ -8,13 +8,11 @@ import time
 import warnings
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from hdpower.engine import memory
 from hdpower.engine.chunk import Chunk, Progress, compute, has_plugins
 from hdpower.engine.process import Process, WorkerDied
 from hdpower.engine.seeds import engine_fingerprint
-from hdpower.engine.workers import Workers, repeated_deaths, seconds_for
+from hdpower.engine.workers import Workers, repeated_deaths, seconds_for, thread_pools
 from hdpower.errors import InputError, RunError
 
 _SECONDS = 0.5
@@ -179,7 +177,7 @@ def _compute_checked(
         _refuse_crowding(needed, limit, threads, processes=threads)
         return _compute_in_own_process(run, chunk)
     _refuse_crowding(needed, limit, threads, processes=1)
-    with threadpool_limits(1):
+    with thread_pools().limit(limits=1):
         return compute(chunk, seconds_for(chunk, _SECONDS))
 
 

@@ -1,14 +1,16 @@
 """Workers that compute chunks in the background, and those of this machine."""
 
 import ctypes
+import functools
 import logging
 import queue
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
 from typing import Self
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hdpower.engine import machine, memory
 from hdpower.engine.chunk import Chunk, Progress, has_plugins
@@ -27,6 +29,16 @@ _log = logging.getLogger("hdpower")
 def seconds_for(chunk: Chunk, least: float) -> float:
     """How long a worker should spend on a chunk, to repay sending its data."""
     return least + chunk.rows[0].cell.family.shipped_bytes() / 3e7
+
+
+def thread_pools() -> ThreadpoolController:
+    """The thread pools of libraries such as BLAS, which are sought again only after an import."""
+    return _thread_pools(len(sys.modules))
+
+
+@functools.lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def repeated_deaths(chunk: Chunk | None) -> RunError:
@@ -92,7 +104,7 @@ class LocalWorkers(Workers):
         self._started = self._ready = self._deaths = 0
         self._lost: Chunk | None = None
         self._closed = self._is_large = False
-        self._limits = threadpool_limits(1)
+        self._limits = thread_pools().limit(limits=1)
         self._is_isolated = isolate
         self._plugin_thread: int | None = None
         if not self._is_isolated:

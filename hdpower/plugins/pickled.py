@@ -77,15 +77,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.modules.add(str(value.__module__))
         if not isinstance(value, types.FunctionType):
             return super().reducer_override(value)
-        for step in _instructions(value.__code__):
-            if step.opname == "IMPORT_NAME":
-                self.modules.add(step.argval)
-            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                used: Any = value.__globals__.get(step.argval)
-                if isinstance(used, _LAZY_IMPORT):
-                    value.__globals__[step.argval] = used.resolve()
-        annotate = value.__annotate__
-        if annotate:
+        steps = list(_instructions(value.__code__))
+        self.modules.update(step.argval for step in steps if step.opname == "IMPORT_NAME")
+        if not is_installed(Path(value.__code__.co_filename)):
+            _resolve_lazy_imports(steps, value.__globals__)
+        if annotate := value.__annotate__:
             value.__annotations__ = {}
         try:
             return super().reducer_override(value)
@@ -96,6 +92,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 class _Unpickler(pickle.Unpickler):
     def persistent_load(self, place: int) -> object:
         return _GENERATORS[place]
+
+
+def _resolve_lazy_imports(steps: list[dis.Instruction], names: dict[str, Any]) -> None:
+    """Import the modules that a function's instructions use, with the submodules that they name."""
+    loaded: Any = None
+    for step in steps:
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            loaded = names.get(step.argval)
+            if isinstance(loaded, _LAZY_IMPORT):
+                loaded = names[step.argval] = loaded.resolve()
+        elif step.opname == "LOAD_ATTR" and isinstance(loaded, types.ModuleType):
+            loaded = getattr(loaded, step.argval, None)
+        elif step.opname != "EXTENDED_ARG":
+            loaded = None
 
 
 def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:

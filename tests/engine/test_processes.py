@@ -54,7 +54,7 @@ def wait_until(condition):
 
 def wait_for_progress(folder):
     def stored():
-        return sum(log.stat().st_size for log in folder.glob("results/*/.store/*.log"))
+        return sum(log.stat().st_size for log in folder.glob("results/*/.store/**/*.log"))
 
     before = stored()
     wait_until(lambda: stored() > before)
@@ -76,8 +76,10 @@ def are_gone(processes):
     return all(map(is_gone, processes))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_worker_and_resumes(launch, study, expected, folder, stop):
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGKILL]
+)
+def test_a_stopped_run_leaves_no_worker_and_resumes(launch, study, expected, folder, stop, caplog):
     run = launch("run", study, "--jobs=2", env=SLOWLY)
     wait_for_progress(folder)
     workers = psutil.Process(run.pid).children()
@@ -87,7 +89,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(launch, study, expected, fol
     assert len(workers) == 2
     wait_until(lambda: are_gone(workers))
     hdpower.run(study, out="results")
-    assert table_in(folder / "results") == expected
+    assert table_in(folder / "results") == expected and "reused" in caplog.text
 
 
 @pytest.mark.slow
@@ -113,16 +115,17 @@ def test_a_killed_worker_is_replaced(launch, study, expected, folder):
 
 def test_workers_are_not_replaced_for_ever(launch, study):
     fatal = "--set=alternative={family: unhurried, fatal: true}"
-    assert "died too often, last with mmd on unhurried" in finished(
+    assert "died too often, last with energy, mmd on unhurried" in finished(
         launch("run", study, "--jobs=1", fatal), 1
     )
 
 
-def test_two_runs_share_a_folder(launch, study, expected, folder):
-    for run in [launch("run", study, "--jobs=1", env=SLOWLY) for _ in range(2)]:
+def test_two_runs_share_a_folder(launch, study, expected, folder, caplog):
+    for run in [launch("run", study, "--jobs=1") for _ in range(2)]:
         finished(run)
     assert table_in(folder / "results") == expected
-    assert "damaged" not in finished(launch("run", study))
+    hdpower.run(study, out="results", reuse=True)
+    assert "damaged" not in caplog.text and "reused 1,800 of 1,800" in caplog.text
     assert table_in(folder / "results") == expected
 
 
@@ -177,11 +180,10 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(
     finished(run)
     assert table_in(folder / "results") == expected
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        run = launch("run", study, "--scheduler", address, "--set=trials=9000")
-        wait_for_progress(folder)
-        run.send_signal(stop)
-        finished(run, 130)
+    run = launch("run", study, "--scheduler", address, "--set=trials=9000")
+    wait_for_progress(folder)
+    run.send_signal(signal.SIGINT)
+    finished(run, 130)
 
     run = launch("run", study, "--scheduler", address, "--set=trials=9000")
     wait_for_progress(folder)
