@@ -1,6 +1,7 @@
 """Kinds of setting. Each one parses a user's value, and `str` of it says what it accepts."""
 
 import dataclasses
+import functools
 import math
 import numbers
 import re
@@ -219,5 +220,10 @@ def option[T](default: T, kind: Callable[[Any], Any], meaning: str) -> T:
 
 
 def options_of(record: Any) -> dict[str, Option]:
-    """The settings that a dataclass declares, in order."""
-    return {f.name: f.metadata["option"] for f in dataclasses.fields(record) if f.metadata}
+    """The settings that a dataclass, or an instance of one, declares, in order."""
+    return _options_of(record if isinstance(record, type) else type(record)).copy()
+
+
+@functools.lru_cache(maxsize=256)
+def _options_of(cls: Any) -> dict[str, Option]:
+    return {f.name: f.metadata["option"] for f in dataclasses.fields(cls) if f.metadata}

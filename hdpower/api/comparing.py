@@ -65,8 +65,8 @@ def of_groups(request: Request, data: Dataset) -> Answer[TestResult]:
     if request.pairwise and request.control is not None:
         raise InputError("compare every two groups, or each with a control, but not both.")
     analysis, (data,), notes = _prepared(request, [data])
-    groups, by_group = groups_of(data)[1], data
-    if (groups[1:] < groups[:-1]).any():  # Then one table gives what a file for each group does.
+    by_group = data  # In the order of its groups, a table gives what a file for each group does.
+    if not data.parts and np.diff(groups := groups_of(data)[1]).min() < 0:
         by_group = data.take(np.argsort(groups, kind="stable"))
     if is_screen:
         correction = _CORRECTION.parse("correction", request.correction or "holm")
@@ -74,7 +74,7 @@ def of_groups(request: Request, data: Dataset) -> Answer[TestResult]:
     else:
         (hypothesis,) = hypotheses_of(by_group, block=request.block)
         result = analysis.result(hypothesis)
-    return Answer(replace(result, notes=result.notes + notes), [data], analysis, [hypothesis])
+    return Answer(_noted(result, notes), [data], analysis, [hypothesis])
 
 
 def of_pairing(request: Request, x: Dataset, y: Dataset) -> Answer[TestResult]:
@@ -83,7 +83,7 @@ def of_pairing(request: Request, x: Dataset, y: Dataset) -> Answer[TestResult]:
     as_term = analysis.test.takes_covariates
     (hypothesis,) = hypotheses_of(*data, block=request.block, as_term=as_term)
     result = analysis.result(hypothesis)
-    return Answer(replace(result, notes=result.notes + notes), data, analysis, [hypothesis])
+    return Answer(_noted(result, notes), data, analysis, [hypothesis])
 
 
 def of_model(request: Request, data: Dataset) -> Answer[ModelResult]:
@@ -92,7 +92,11 @@ def of_model(request: Request, data: Dataset) -> Answer[ModelResult]:
     formula, sequential = request.formula, request.sequential
     hypotheses = hypotheses_of(data, formula=formula, sequential=sequential, block=request.block)
     result = analysis.model_result(hypotheses, formula, sequential)
-    return Answer(replace(result, notes=result.notes + notes), [data], analysis, hypotheses)
+    return Answer(_noted(result, notes), [data], analysis, hypotheses)
+
+
+def _noted[Result: (TestResult, ModelResult)](result: Result, notes: tuple[str, ...]) -> Result:
+    return replace(result, notes=result.notes + notes) if notes else result
 
 
 def _prepared(

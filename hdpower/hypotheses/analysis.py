@@ -111,16 +111,20 @@ class Analysis:
             tuple(rows), formula, sequential, result.test, result.gamma, tuple(notes)
         )
 
+    def evaluation(self, hypothesis: Hypothesis) -> Evaluation:
+        """The statistic and its p-value alone."""
+        return self._evaluate(self.test, self.sample(hypothesis), 1)[0]
+
     def null_statistics(self, hypothesis: Hypothesis) -> tuple[Floats, str]:
         """The observed statistic and then the rearranged ones, if it has any, and their scale."""
-        test = self.test
+        test, design = self.test, hypothesis.design
         if not (isinstance(test, PermutationTest) and test.permutes) or test.is_rank:
             return np.empty(0), ""
         randomness = Randomness.of(generator(self.seed), self.count)
         null = test.null_distribution(test.prepared(self.sample(hypothesis)), randomness)
         values = null.statistics(0)
         if np.isclose(values[0], null.statistic(0), 1e-6, 0):
-            return values, "Statistic"
+            return values, "Pseudo-F" if _has_r2(test, design) else "Statistic"
         return (values - values[1:].mean()) / (values[1:].std() or 1), "Standardised statistic"
 
     def _result(self, hypothesis: Hypothesis, sample: Sample, comparisons: int) -> TestResult:
@@ -230,7 +234,7 @@ def concluded(result: TestResult) -> TestResult:
 
 def _has_r2(test: Test, design: Design) -> bool:
     """Whether its statistic is a pseudo-F, which R² goes with."""
-    return isinstance(test, Permanova) or design.groups is None
+    return isinstance(test, Permanova) or (design.groups is None and not design.pairs_rows)
 
 
 def _approximation(test: Test, hypothesis: Hypothesis) -> str | None:
@@ -238,12 +242,14 @@ def _approximation(test: Test, hypothesis: Hypothesis) -> str | None:
     if design.model and np.ptp(design.model.covariates, axis=0).any():
         curved = isinstance(test, Adjustable) and test.is_curved and design.model.numeric
         assumptions.append(f"a {'spline' if curved else 'linear'} model of what is adjusted for")
+    elif design.model and design.model.others is not None and design.model.others.size:
+        assumptions.append("no effect of the terms that it is not adjusted for")
     if isinstance(test, Adjustable) and test.flips_signs(design):
         assumptions.append(
             "random signs" if design.units is None else "a random sign for each cluster"
         )
     elif not test.is_exact:
-        assumptions.append("an approximate null distribution")
+        assumptions.append("a null distribution that holds in large samples")
     if hypothesis.in_blocks:
         assumptions.append("blocks that outlast the series' memory")
     return ", and ".join(assumptions) or None

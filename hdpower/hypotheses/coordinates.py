@@ -35,7 +35,7 @@ def ordination_of(test: Test, hypothesis: Hypothesis) -> Ordination:
     data = hypothesis.data[0]
     metric = getattr(getattr(test, "semimetric", test), "metric", "")
     metric = metric if metric in METRICS else "euclidean"
-    title = "Distances as given" if data.distances else f"{metric.capitalize()} distances"
+    title = "Distances as given" if data.distances else f"Metric: {metric}"
     if len(data) > _MOST_ROWS:
         title += f", {_MOST_ROWS:,} of {len(data):,} rows"
         data = data.take(np.sort(np.random.default_rng(0).choice(len(data), _MOST_ROWS, False)))

@@ -84,7 +84,9 @@ def groups_of(data: Dataset) -> tuple[tuple[str, ...], Integers]:
     assert column is not None
     listed = [label for label in data.reading.groups if label in column.levels]
     labels = tuple(dict.fromkeys([*listed, *column.levels]))
-    groups = np.array([labels.index(label) for label in column.levels])[column.codes]
+    groups = column.codes
+    if listed:
+        groups = np.array([labels.index(label) for label in column.levels])[groups]
     if len(labels) < 2:
         raise InputError(f"every row of {data.source} is in the group {labels[0]!r}.")
     is_sparse = len(labels) >= _MANY_LEVELS and np.bincount(groups).min() == 1

@@ -11,7 +11,7 @@ from hdpower.errors import InputError
 from hdpower.hypotheses.analysis import Analysis
 from hdpower.hypotheses.coordinates import Ordination, ordination_of
 from hdpower.hypotheses.hypothesis import Hypothesis
-from hdpower.hypotheses.result import ModelResult, TermResult, TestResult
+from hdpower.hypotheses.result import ModelResult, TestResult
 from hdpower.report import any_backend, figures
 from hdpower.report.markup import for_figure, one_line
 from hdpower.report.styles import ALERT, GREY, fonts_for
@@ -50,8 +50,11 @@ def plot(
 ) -> None:
     """Write the figure of a result, whose hypotheses these are."""
     ordination = ordination_of(analysis.test, hypotheses[0])
-    rows: Sequence[TermResult | TestResult]
-    rows = result.rows[:_MOST_TERMS] if isinstance(result, ModelResult) else [result]
+    is_model = isinstance(result, ModelResult)
+    pvalues = (
+        [row.pvalue for row in result.rows] if isinstance(result, ModelResult) else [result.pvalue]
+    )
+    hypotheses = hypotheses[:_MOST_TERMS]
     levels = ordination.colours.levels if ordination.colours else ()
     texts = [ordination.key, *levels, *(hypothesis.name for hypothesis in hypotheses)]
     fonts, stand_ins = fonts_for(map(one_line, texts))
@@ -61,14 +64,14 @@ def plot(
         return for_figure(one_line(short).translate(stand_ins))
 
     with figures.style(fonts):
-        figure = Figure((9.5, max(4, 1.45 * len(rows))), layout="constrained")
-        grid = figure.add_gridspec(len(rows), 2, width_ratios=(3, 2))
+        figure = Figure((9.5, max(4, 1.45 * len(hypotheses))), layout="constrained")
+        grid = figure.add_gridspec(len(hypotheses), 2, width_ratios=(3, 2))
         _draw_rows(figure.add_subplot(grid[:, 0]), ordination, plain)
-        for place, (hypothesis, row) in enumerate(zip(hypotheses, rows, strict=False)):
+        for place, hypothesis in enumerate(hypotheses):
             axes = figure.add_subplot(grid[place, 1])
-            name = hypothesis.name if isinstance(result, ModelResult) else result.test["statistic"]
-            axes.set_title(f"{plain(name)}: p = {row.pvalue:.3g}")
-            _draw_null(axes, *analysis.null_statistics(hypothesis), has_legend=not place)
+            name = hypothesis.name if is_model else result.test["statistic"]
+            axes.set_title(f"{plain(name)}: p = {pvalues[place]:.3g}")
+            _draw_null(axes, *analysis.null_statistics(hypothesis))
         with replacing(path) as temporary:
             figure.savefig(temporary)
 
@@ -104,7 +107,7 @@ def _draw_rows(axes: Axes, ordination: Ordination, plain: Callable[[str], str]) 
     axes.set_ylabel(f"Principal coordinate 2 ({ordination.shares[1]:.1%})")
 
 
-def _draw_null(axes: Axes, values: Floats, scale: str, has_legend: bool) -> None:
+def _draw_null(axes: Axes, values: Floats, scale: str) -> None:
     """The first value is the observed one."""
     finite = values[1:][np.isfinite(values[1:])]
     if not len(finite):
@@ -116,8 +119,6 @@ def _draw_null(axes: Axes, values: Floats, scale: str, has_legend: bool) -> None
     ends = np.append(finite, values[0] if np.isfinite(values[0]) else [])
     # Bars stay visible however far out the observed value lies.
     bins = np.clip(round(150 * np.ptp(finite) / (np.ptp(ends) or 1)), 1, 30)
-    axes.hist(finite, bins, color=GREY, alpha=0.55, label=f"{len(values) - 1:,} rearranged")
-    axes.axvline(values[0], color=ALERT, label="observed")
-    axes.set(xlabel=scale, ylabel="Count")
-    if has_legend:
-        axes.legend(handlelength=1.5)
+    axes.hist(finite, bins, color=GREY, alpha=0.55)
+    axes.axvline(values[0], color=ALERT)
+    axes.set(xlabel=f"{scale}: rearranged (bars) and observed (line)", ylabel="Count")

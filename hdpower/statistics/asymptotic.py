@@ -23,7 +23,7 @@ class Asymptotic(OwnPValue):
 def require_independent_rows(subject: str, design: Design) -> None:
     """Raise an InputError under any design but the plainest."""
     if design.units is not None or design.strata.any() or design.model:
-        others = "dcor or hsic" if design.groups is None else "energy or mmd"
+        others = "dcor or hsic" if design.pairs_rows else "permanova, energy or mmd"
         raise InputError(
             f"{subject} holds only for independent rows, without pairs, strata, clusters, blocks "
             f"or covariates. Use a permutation test, such as {others}.",
