@@ -23,7 +23,9 @@ compare := compare
 
 define draw
 	$(BIN)/hdpower run $(patsubst %,configs/%.yaml,$(1)) $(ARGS)
-	@$(MAKE) -s $(patsubst %,results/%/.store/drawn,$(1))
+	@stale=$$($(MAKE) -s --no-print-directory $(patsubst %,results/%/.store/drawn,$(1))) && \
+		if [ -n "$$stale" ]; then $(BIN)/hdpower plot $$stale && \
+		for each in $$stale; do mkdir -p $$each/.store && touch $$each/.store/drawn; done; fi
 endef
 
 figures: .venv/installed
@@ -33,11 +35,11 @@ $(FIGURES) fair compare: .venv/installed
 	$(call draw,$($@))
 
 # A figure is drawn again only if it is missing, or its table or the drawing code has changed.
+# This rule only names such folders, so that one command draws them all and loads matplotlib once.
 .SECONDEXPANSION:
 results/%/.store/drawn: $$(wildcard results/$$*/*.csv results/$$*/*.json hdpower/report/*.py) \
 		$$(if $$(word 2,$$(wildcard results/$$*/*.png results/$$*/*.pdf)),,missing)
-	$(BIN)/hdpower plot results/$*
-	mkdir -p $(@D) && touch $@
+	echo results/$*
 
 sample-size: .venv/installed
 	$(BIN)/hdpower solve configs/sample_size.yaml --for n $(ARGS)

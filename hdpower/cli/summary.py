@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from hdpower.report.fits import status
 from hdpower.report.markup import one_line
 from hdpower.report.names import variant_of
-from hdpower.report.panels import Point, Settings, arrange, points_of
-from hdpower.report.wording import divergence_name, intervals, methods, option_of
+from hdpower.report.panels import Point, Settings, arrange, grouped, points_of
+from hdpower.report.wording import divergence_name, intervals, is_pilot, methods, option_of
 from hdpower.results.frame import Line, Results
 
 _MOST_LINES = 24
@@ -18,26 +18,37 @@ def summary(results: Results) -> str:
     if results.kind == "trials":
         count = sum(len(line.per_trial["trial"]) for line in results.lines)
         return f"Wrote {results.path}, with a row for each of {count:,} trials.\n"
-    lines = _answers(results) if results.kind == "solve" else _curves(results)
-    if len(lines) > _MOST_LINES + 1:
-        lines[_MOST_LINES:] = [[f"... and {len(lines) - _MOST_LINES:,} more"]]
-    widths = [max(len(line[k]) for line in lines if len(line) > k) for k in range(len(lines[0]))]
-    text = ["  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines]
-    if results.kind == "power" and any(line.text("family") == "pilot" for line in results.lines):
+    blocks = [_answers(results)] if results.kind == "solve" else _blocks_of_curves(results)
+    text = [line for block in blocks for line in _aligned(block)]
+    if len(text) > _MOST_LINES + 1:
+        text[_MOST_LINES:] = [f"... and {len(text) - _MOST_LINES:,} more"]
+    if results.kind == "power" and any(map(is_pilot, results.lines)):
         text.append(f"In brackets: {intervals(results, results.lines)}.")
-    text += [f"Wrote {results.path}"] * bool(results.path)
+    if results.path:
+        text.append(f"Wrote {results.path}")
     paragraphs = [textwrap.fill(own, 100, break_on_hyphens=False) for own in methods(results)]
     return "\n\n".join(["\n".join(text), *paragraphs]) + "\n"
 
 
-def _curves(results: Results) -> list[list[str]]:
-    """One line for each curve of the figure, at a spread of its points."""
-    points, x = points_of(results), arrange(results).panels[0].x or "d"
-    if not all(math.isfinite(point.number(x)) for point in points):
-        x = "d"
+def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
+
+
+def _blocks_of_curves(results: Results) -> list[list[list[str]]]:
+    """A block of lines for each x axis of the figure."""
+    axes = grouped(arrange(results).panels, lambda panel: panel.x or "d")
+    return [
+        _curves(results, [point for panel in panels for point in panel.points], x)
+        for x, panels in axes.items()
+    ]
+
+
+def _curves(results: Results, points: Sequence[Point], x: str) -> list[list[str]]:
+    """One line for each curve along x, at a spread of its points."""
     texts = sorted({point.given.get(x, "") for point in points}, key=lambda t: (Line({x: t})[x], t))
     # A pilot's own error is too large to leave out, and takes room.
-    has_pilot = results.kind == "power" and any(p.given["family"] == "pilot" for p in points)
+    has_pilot = results.kind == "power" and any(is_pilot(point.line) for point in points)
     steps = 3 if has_pilot else 6
     shown = list(
         dict.fromkeys(texts[round((len(texts) - 1) * k / steps)] for k in range(steps + 1))
@@ -64,7 +75,10 @@ def _answers(results: Results) -> list[list[str]]:
     lines = [["", f"{key} for power {target:g}", "95% interval"]]
     for name, line in zip(_names(results, points, ""), (p.line for p in points), strict=True):
         estimate, low, high = (_short(line.text(f"estimate{end}")) for end in ("", "_low", "_high"))
-        estimate += f" (m = {line.text('m')})" * (key == "n" and line["m"] != line["n"])
+        if key == "n" and line["m"] != line["n"]:
+            estimate += f" (m = {line.text('m')})"
+        if line.text("status") == "best":
+            lines[0][1:] = [f"{key} of the most power", "nearly as good"]
         if status(line) == "reached":
             lines.append([name, estimate, f"{low} to {high}"])
         elif status(line) == "exceeded":
@@ -74,7 +88,7 @@ def _answers(results: Results) -> list[list[str]]:
         else:
             where = _short(line.text(key) or line.text("divergence"))
             best = f"(best power {line['best_power']:.2f} at {key} = {where})"
-            lines.append([name, "unreachable", best * bool(line.text("best_power"))])
+            lines.append([name, "unreachable", best if line.text("best_power") else ""])
     return lines
 
 
@@ -83,26 +97,22 @@ def _names(results: Results, points: Sequence[Point], x: str) -> Iterator[str]:
     names = ("alternative", "family", "label", "statistic")
 
     def owner(point: Point, key: str) -> Settings:
-        is_parameter = key in (*results.parameters, "divergence")
-        return point.of(names[2:] if key in results.of_test else names[:2] * is_parameter)
+        of_cell = names[:2] if key in (*results.parameters, "divergence") else ()
+        return point.of(names[2:] if key in results.of_test else of_cell)
 
     values: dict[tuple[str, Settings], set[str]] = {}
     for point in points:
         for key in results.settings:
             values.setdefault((key, owner(point, key)), set()).add(point.given.get(key, ""))
     varied = {key for key, own in values.items() if len(own) > 1 and key[0] not in (x, *names)}
-    has_families = len({point.of(names[:2]) for point in points}) > 1
+    alternatives = {(line.text("alternative"), line.text("family")) for line in results.lines}
     for point in points:
         given = point.given
-        variant = [key for key in variant_of(given) if key in results.of_test]
-        keys = [
-            k
-            for k in given
-            if (k, owner(point, k)) in varied or k in variant * ("label" not in given)
-        ]
+        variant = set() if "label" in given else set(variant_of(given)) & set(results.of_test)
+        keys = [k for k in given if (k, owner(point, k)) in varied or k in variant]
         name = divergence_name(given["family"]).lower()
         words = [f"{name if k == 'divergence' else option_of(k)}={_short(given[k])}" for k in keys]
-        alternative = given.get("alternative") or given["family"] * has_families
+        alternative = given.get("alternative") or (given["family"] if len(alternatives) > 1 else "")
         test = given.get("label") or given["statistic"]
         yield one_line(" ".join([alternative, test, *words]))
 
