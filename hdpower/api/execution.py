@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import logging
 import os
 import shlex
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from hdpower.api.checking import cautions, refuse_undrawable
-from hdpower.api.destination import prepare, write
 from hdpower.api.progress import progress_bar
 from hdpower.config.study import Row, Study
 from hdpower.engine.chunk import has_plugins
@@ -20,6 +20,7 @@ from hdpower.engine.estimates import caveats
 from hdpower.engine.findings import Finding
 from hdpower.engine.machine import cores
 from hdpower.engine.runner import Plan, PlanError, Runner
+from hdpower.engine.seeds import ALGORITHM
 from hdpower.engine.store import Store
 from hdpower.engine.tabulation import tabulate, with_solved_rules
 from hdpower.engine.workers import LocalWorkers, Workers
@@ -27,14 +28,17 @@ from hdpower.errors import InputError, RunError
 from hdpower.options import Option, Whole, plain
 from hdpower.results.frame import Results
 from hdpower.results.opening import STORE
+from hdpower.results.privacy import shortened
+from hdpower.results.saving import Origin, digest, prepare, save
 
 type Folder = str | os.PathLike[str]
+_SAME_ANSWER = ("title", "figure", "measure")  # Each measure has a table of its own.
 _log = logging.getLogger("hdpower")
 
 
 @dataclass(frozen=True)
 class Setup:
-    """Where work runs and where it goes. None of it changes a result. No `jobs` means all cores."""
+    """The options that `run` and `solve` share, which `run` documents."""
 
     out: Folder | None = None
     jobs: int | None = 1
@@ -42,7 +46,6 @@ class Setup:
     progress: bool = False
     overrides: Sequence[str] = ()
     reuse: bool = False
-    """Whether the plug-ins' trials of a finished run are used again."""
     isolate: bool = False
     """Whether plug-ins get a process of their own even with one job."""
 
@@ -93,7 +96,7 @@ def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[R
         with contextlib.closing(Store(folder and folder / STORE)) as store:
             results = tabulate(job.name, job.study, _findings(job, workers, store, setup))
         if folder:
-            write(folder, results, job.study, job.extra, setup.overrides)
+            write(folder, results, job, setup.overrides)
             store.finish()
             results = dataclasses.replace(results, path=folder / f"{job.name}.csv")
         yield results
@@ -119,6 +122,37 @@ def _findings(job: Job, workers: Workers, store: Store, setup: Setup) -> Sequenc
     for remark in remarks:
         _log.warning("%s: %s", job.study.name, remark)
     return findings
+
+
+def write(folder: Path, results: Results, job: Job, overrides: Sequence[str]) -> None:
+    """Save a job's table, with its record."""
+    config = shortened({**job.study.resolved, **job.extra})
+    question = _question(folder, job.study, job.extra.get("solve"), overrides)
+    save(folder, results, Origin(config, question, ALGORITHM))
+
+
+def _question(
+    folder: Path, study: Study, solve: Mapping[str, Any] | None, overrides: Sequence[str]
+) -> str:
+    """A hash of a config, and of everything else that can change its answer.
+
+    A file is known by its path from the results, so it may be edited or moved along with them.
+    A dict is known by what it says, and by the code and data behind its names.
+    """
+    source: object
+    if study.path is None:
+        said = {key: own for key, own in study.resolved.items() if key not in _SAME_ANSWER}
+        behind = {(row.cell.family.fingerprint(), row.test.fingerprint()) for row in study.rows}
+        source = said, sorted(behind)
+    else:
+        try:
+            path = Path(os.path.relpath(study.path.resolve(), folder.resolve()))
+        except ValueError:  # On Windows, they may be on different drives.
+            path = study.path.resolve()
+        changes = [own for own in overrides if plain(own.split("=")[0]) not in _SAME_ANSWER]
+        source = path.as_posix(), changes
+    asked = {**solve, "for": plain(str(solve["for"]))} if solve else ("", None)
+    return digest(json.dumps([source, asked], sort_keys=True, default=str).encode())
 
 
 def _with_replay(error: PlanError, job: Job, overrides: Sequence[str]) -> str:

@@ -6,37 +6,37 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_shown: list[Any] = []
+_bars: list[Any] = []
 
 
 @contextlib.contextmanager
 def progress_bar(name: str, shown: bool) -> Iterator[Callable[[int, int], None]]:
     """A bar on standard error, which appears only if there is something to compute."""
-    bars: list[Any] = []
+    bar: Any = None
 
     def report(planned: int, done: int) -> None:
-        if bars:
-            bars[0].total += planned
-            bars[0].update(done)
+        nonlocal bar
+        if bar is not None:
+            bar.total += planned
+            bar.update(done)
         elif shown:
-            bars.append(_bar(name, planned))
-            _shown.extend(bars)
+            _bars.append(bar := _new_bar(name, planned))
 
     try:
         yield report
     finally:
-        for bar in bars:
-            _shown.remove(bar)
+        if bar is not None:
+            _bars.remove(bar)
             bar.close()
 
 
 def say(text: str) -> None:
     """Write a line on standard error, above the bar if there is one."""
-    write = _shown[-1].write if _shown else print
+    write = _bars[-1].write if _bars else print
     write(text, file=sys.stderr)
 
 
-def _bar(name: str, total: int) -> Any:
+def _new_bar(name: str, total: int) -> Any:
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]

@@ -11,9 +11,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 _RESUMABLE = ("run", "solve")
+_RESUME = " Finished trials are stored: repeat the command to resume."
 
 
 def run(command: Callable[..., object]) -> None:
+    """Run a command as the whole of this process."""
     _leave_ascii()
     resumes = any(word in _RESUMABLE for word in sys.argv[1:2])
     for name in ("stdout", "stderr"):
@@ -24,7 +26,7 @@ def run(command: Callable[..., object]) -> None:
     logging.getLogger("hdpower").addHandler(_Messages())
     logging.getLogger("hdpower").setLevel(logging.INFO)
     logging.getLogger("tornado").setLevel(logging.CRITICAL)  # Dask's failures come as errors.
-    _stop_on_signals(" Finished trials are stored: repeat the command to resume." * resumes)
+    _stop_on_signals(_RESUME if resumes else "")
     try:
         command(prog_name="hdpower")
     except SystemExit as stop:
@@ -43,7 +45,7 @@ def _leave_ascii() -> None:
 
 
 class _Messages(logging.Handler):
-    """Each on a line of its own. Every worker may say that it compiles, and once is enough."""
+    """Prints log messages. One that only informs is printed once, though each worker sends it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,7 +61,7 @@ class _Messages(logging.Handler):
 
 
 def _stop_on_signals(advice: str) -> None:
-    """Ctrl-C and SIGTERM end the process from a thread, since the main one may be deep in BLAS.
+    """End the process on Ctrl-C or SIGTERM, from a thread, as the main one may be deep in BLAS.
 
     That is safe at any moment: files are replaced whole, and workers end with their parent.
     """
@@ -87,14 +89,14 @@ def _stop_on_signals(advice: str) -> None:
 
 
 def _exit_now(status: int) -> NoReturn:
-    """A trial may still be running in its thread, and would crash a library that shuts down."""
+    """Exit without shutting libraries down, since a trial's thread may still use them."""
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
 
 
 class _Unfailing:
-    """A study goes on when nobody reads its progress any more."""
+    """A stream that ignores errors, so that a study goes on when nobody reads its progress."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream

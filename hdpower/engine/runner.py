@@ -149,9 +149,11 @@ class Runner:
         before, again, samples = Store(None), Store(None), []
         for want in interrupted:
             before.adopt(want.key, self.store.of_plugins[want.key])
-            known, _ = next(before.ledger(want.key, want.bits).gaps(2**62))
-            share = min(known / 2, (_REPEATS - self._repeated) / len(interrupted))
-            samples.append(dataclasses.replace(want, trials=math.ceil(max(known / 10, share))))
+            stored = sum(stop - start for start, stop, _ in self.store.of_plugins[want.key].parts)
+            share = min(stored / 2, (_REPEATS - self._repeated) / len(interrupted))
+            first_gap, _ = next(before.ledger(want.key, want.bits).gaps(2**62))
+            trials = min(math.ceil(max(stored / 10, share)), first_gap)
+            samples.append(dataclasses.replace(want, trials=trials))
         self._repeated += sum(want.trials for want in samples)
         while any(want.gaps(again) for want in samples):
             self._compute(samples, again)

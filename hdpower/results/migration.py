@@ -1,4 +1,4 @@
-"""Tables of version 0.1.0, which had no columns of rules. Their record's config supplies them."""
+"""Add to a table of version 0.1.0 the columns of rules, from the config in its record."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -68,7 +68,7 @@ def _is(value: Any, line: Line, key: str) -> bool:
 
 
 def _ratio(line: Line, config: Mapping[str, Any]) -> dict[str, str]:
-    """Solving for n kept the config's ratio of m to n."""
+    """The rule for m in a solution for n, which kept the config's ratio of m to n."""
     if line.text("solved_for") != "n" or "m" not in config:
         return {}
     pairs = [(n, m) for n in config["n"] for m in config["m"]]

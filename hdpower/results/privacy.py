@@ -1,4 +1,4 @@
-"""Results get published, so they name a file without the folders of its owner's machine."""
+"""Cut the folders from the paths in a table or a record, since results get published."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence

@@ -12,6 +12,7 @@ import json
 import logging
 import re
 import sys
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
@@ -65,7 +66,15 @@ def refuse_foreign(path: Path, is_own: bool) -> None:
         )
 
 
-def check_folder(folder: Path, kind: str) -> None:
+def prepare(folder: Path, kind: str) -> None:
+    """Make a folder, and make sure that a table of this kind can be saved in it."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        _check_folder(folder, kind)
+
+
+def _check_folder(folder: Path, kind: str) -> None:
     """Raise an InputError if saving a table of this kind would destroy a file of the user's."""
     # A file that is not there is never refused, although another run may be about to write it.
     with contextlib.suppress(FileNotFoundError):
@@ -84,7 +93,7 @@ def save(folder: Path, results: Results, origin: Origin) -> None:
     """Write a table and its record. Each file appears whole or not at all."""
     table, content = folder / f"{results.kind}.csv", results.csv().encode(errors="backslashreplace")
     with temporary_beside(table) as new:
-        check_folder(folder, results.kind)
+        _check_folder(folder, results.kind)
         new.write_bytes(content)
         present = _read(table)
         last = json.loads(_record(table, content) or "{}").get("config", {})
