@@ -73,6 +73,10 @@ FORMS = {
     "write.table": '"a" "b"\n"1" 1.5 -20.25\n"2" 0.75 3\n"3" 2.5 1200.5\n',
     "ids": beside("Patient ID", 901, 17, 455),
     "mothur": beside("label,Group,numOtus", "0.03,F1,2", "0.03,F2,2", "0.03,M1,2"),
+    "mothur's ASVs": beside("label,Group,numASVs", "1,F1,2", "1,F2,2", "1,M1,2"),
+    "a sample commented out": beside("id", "S1", "S2", "S3") + "#S99,7,7\n",
+    "numbered with #": beside("id", "#1", "#2", "#3"),
+    "escaped quotes": '"a" "b" "n"\n"1" 1.5 -20.25 "5\\" x"\n"2" 0.75 3 "y"\n"3" 2.5 1200.5 "z"\n',
     "qiime": "# Constructed from biom file\n" + beside("#SampleID", 10317.1, "10317.10", 10317.2),
     "comments": "a,b\n#q2:types,numeric\n" + BODY,
     "thousands": CLEAN.replace("1200.5", '"1,200.5"'),
@@ -231,6 +235,7 @@ def test_a_possible_index_is_never_a_silent_feature(read, index, header):
         (beside("share", "5%", "6%", "7%"), "Save plain numbers"),
         ('a,b\n"1,200",4\n980,5\n', "decimals or thousands"),
         ("a;b\n1.200;4\n980;5\n34.000;6\n", "the mark in '1.200'"),
+        ("a\tb\n" + "980\t4\n7\t5\n" * 150 + "1,125\t6\n", "the mark in '1,125'"),
         ("a\n1,5\n2,5\n", "one number or two"),
         (beside("name", "p", "q", "Total"), "line 4 looks like a total"),
         ("a,b\nm,kg\n" + BODY, "line 2 holds no numbers"),
@@ -454,6 +459,9 @@ MATRICES = {
     "reordered": SQUARE[list("zxvwy")].to_csv(),
     "half blank": SQUARE.where(np.tri(5) > 0).to_csv(),
     "mothur, square": "5\n" + SQUARE.to_csv(sep="\t", header=False),
+    "no diagonal": SQUARE.where(np.tri(5, k=-1) > 0).to_csv(na_rep="NA"),
+    "mothur, numbered": "5\n"
+    + SQUARE.set_axis([f"10317.00000{k}" for k in range(5)]).to_csv(sep="\t", header=False),
     "mothur, triangle": "5\n"
     + "".join("\t".join([f"s{k}  ", *map(str, DISTANCES[k, :k])]) + "\n" for k in range(5)),
 }

@@ -81,7 +81,7 @@ def test_right_answers(run, line, statistic, pvalue):
         ("two-sample dose_header", "--header"),
         ("two-sample totals", "--footer 1"),
         ("two-sample number_dates", "('date') looks like an index, a code or a date"),
-        ("k-sample coded_arm.csv --group arm", "('arm_code') looks like a copy"),
+        ("k-sample coded_arm.csv --group arm", "'arm_code' looks like a copy"),
         ("two-sample distances", "between the groups unknown"),
         ("two-sample subjects", "--cluster"),
         ("two-sample visits", "--cluster"),
@@ -89,6 +89,7 @@ def test_right_answers(run, line, statistic, pvalue):
         ("two-sample clean --exclude weigth", "Did you mean 'weight'"),
         ("two-sample clean --group age", "is for `hdpower test k-sample`"),
         ("k-sample three_groups.csv", "--group"),
+        ("k-sample three_groups.csv --group a --group diet", "given twice"),
         ("independence distances --metric braycurtis", "holds distances already"),
         ("independence distances --statistic max_correlation", "needs the points"),
         ("two-sample clean --metric precomputed", "holds no distances"),
@@ -97,6 +98,76 @@ def test_right_answers(run, line, statistic, pvalue):
 )
 def test_refusals(run, line, words):
     run(line, words)
+
+
+BY_ARM = "--group arm --statistic permanova"
+BRAY = f"{BY_ARM} --metric braycurtis"
+NESTED = f"k-sample nested_table.csv --metadata nested_samples.csv {BY_ARM}"
+
+
+@pytest.mark.parametrize(
+    ("line", "stop", "flags", "field", "value"),
+    [
+        (
+            f"k-sample not_collected.csv {BY_ARM}",
+            "--missing drop",
+            "--missing drop",
+            "statistic",
+            1.336621,
+        ),
+        (f"k-sample depth.csv {BRAY}", "--totals", "--totals proportions", "statistic", 0.696674),
+        (NESTED, "'studyid'", "--cluster studyid", "pvalue", 26 / 70),
+        (f"k-sample nested.csv {BY_ARM}", "arm:plot", "--cluster arm:plot", "pvalue", 20 / 70),
+        (
+            f"k-sample duplicates.csv {BY_ARM}",
+            "exact copies",
+            "--cluster none",
+            "permutations",
+            999,
+        ),
+        (
+            f"k-sample empty_rows.csv {BRAY}",
+            "--missing drop",
+            "--missing drop",
+            "statistic",
+            0.212815,
+        ),
+        (f"k-sample barplot.csv {BRAY}", None, "", "statistic", 0.753364),
+        (
+            f"k-sample ranks.tsv {BRAY}",
+            None,
+            "--transpose --metadata twelve_samples.csv",
+            "statistic",
+            1.025529,
+        ),
+        (
+            "two-sample categories --statistic permanova",
+            None,
+            "--metric gower",
+            "statistic",
+            9.131474,
+        ),
+    ],
+)
+def test_data_as_the_field_keeps_it(run, line, stop, flags, field, value):
+    if stop:
+        run(line, stop)
+    assert run(f"{line} {flags}")[field] == pytest.approx(value, abs=5e-7)
+
+
+def test_the_output_names_what_was_not_used(run):
+    assert "channel were not compared" in " ".join(run("two-sample categories")["notes"])
+    assert run(f"{NESTED} --cluster studyid")["x_roles"]["unused"] == "in the metadata: kit"
+    assert "2 of 14" in run(f"k-sample empty_rows.csv {BRAY} --missing drop")["x_roles"]["dropped"]
+
+
+def test_two_tables_with_samples_in_columns_are_not_paired_by_feature(run):
+    genes = pd.DataFrame(X.to_numpy().reshape(9, 8), list("abcdefghi")).add_prefix("s")
+    genes.to_csv("x.csv")
+    (genes**2).to_csv("y.csv")
+    run("independence x.csv y.csv", "--transpose")
+    assert run("independence x.csv y.csv --transpose")["x_shape"] == [8, 9]
+    assert run("independence x.csv y.csv --id 1")["x_shape"] == [9, 8]
 
 
 def test_a_group_may_be_called_average(run):
@@ -108,7 +179,7 @@ def test_a_group_may_be_called_average(run):
 def test_ignoring_a_design_gets_a_note(run):
     found = run("two-sample paired")
     assert found["pvalue"] > 0.9 and "--paired" in found["notes"][0]
-    found = run("two-sample visits --exclude subject")
+    found = run("two-sample visits --cluster none")
     assert found["pvalue"] < 0.02 and "neighbouring rows" in found["notes"][0]
 
 
