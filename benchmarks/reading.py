@@ -58,10 +58,14 @@ def _save_cells(path, cells=100_000, genes=20_000, each=500):
 
     rng = np.random.default_rng(0)
     step = genes // each
-    places = rng.integers(step, size=(cells, each), dtype=np.int32) + step * np.arange(each, dtype=np.int32)
+    places = rng.integers(step, size=(cells, each), dtype=np.int32) + step * np.arange(
+        each, dtype=np.int32
+    )
     parts = np.ones(places.size, np.float32), places.ravel(), each * np.arange(cells + 1)
     kinds = rng.choice(list("abcdefg"), cells, p=[0.02, 0.02, 0.05, 0.05, 0.1, 0.1, 0.66])
-    obs = pd.DataFrame({"kind": kinds, "lane": rng.integers(8, size=cells)}).rename(index="c{}".format)
+    obs = pd.DataFrame({"kind": kinds, "lane": rng.integers(8, size=cells)}).rename(
+        index="c{}".format
+    )
     data = anndata.AnnData(sparse.csr_matrix(parts, (cells, genes)), obs)
     data.obsm["X_pca"] = rng.normal(size=(cells, 50)).astype(np.float32)
     data.write_h5ad(path)
@@ -78,7 +82,15 @@ def cells():
         for count, groups in (("4,000", "a,b"), ("10,000", "c,d")):
             for statistic in ("permanova", "mmd"):
                 flags = f"--layer X_pca --group kind --groups {groups} --statistic {statistic}"
-                command = [sys.executable, "-m", "hdpower", "test", "k-sample", path, *flags.split()]
+                command = [
+                    sys.executable,
+                    "-m",
+                    "hdpower",
+                    "test",
+                    "k-sample",
+                    path,
+                    *flags.split(),
+                ]
                 process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
                 _, status, usage = os.wait4(process.pid, 0)
                 assert status == 0

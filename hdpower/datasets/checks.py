@@ -50,7 +50,9 @@ def check(
     x = data[0]
     _refuse_unequal_depths(x, test, metric)
     notes += _dominant_columns(data, test) + _pooling_notes(x, metric)
-    if any(each.categories for each in data):
+    if "gower" in metrics:
+        if x.categories and test.alters_values:
+            raise InputError("with labels, gower takes no `standardise`, `totals` or `transform`.")
         data = [_with_labels(a) if b == "gower" else a for a, b in zip(data, metrics, strict=True)]
     if block is None:
         _refuse_dependent_rows(data, test, metrics)
@@ -183,16 +185,17 @@ def _with_labels(dataset: Dataset) -> Dataset:
     sums = np.zeros((rows, rows))
     if width:
         sums = width * square(METRICS["gower"].between(dataset.values), rows)
+    obs, groups = dict(dataset.obs), dataset.groups
     for name in dataset.categories:
-        column, groups = dataset.obs[name], dataset.groups
-        is_copy = groups and column.is_nested_in(groups) and groups.is_nested_in(column)
-        if is_copy and not (dataset.parts or dataset.reading.columns):
+        column = obs[name]
+        if not (groups and column.is_nested_in(groups)) or dataset.reading.columns:
+            del obs[name]  # Labels that lie within groups may yet be cages.
+        elif groups.is_nested_in(column) and not dataset.parts:
             with blaming(dataset.source):
                 raise InputError(
                     f"{name!r} is a copy of the group's label. Name it under `exclude`."
                 )
         sums += column.codes[:, None] != column.codes
-    obs = {name: column for name, column in dataset.obs.items() if name not in dataset.categories}
     distances = sums / (width + len(dataset.categories))
     return replace(dataset, values=distances, distances=True, features=(), obs=obs, categories=())
 

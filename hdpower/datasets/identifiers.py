@@ -58,7 +58,8 @@ def metadata_rows(cells: Cells, own: int | None, meta: Cells, reading: Reading) 
     """The row of the metadata for each row of the table, whose IDs are in `own`; or else −1."""
     ids, name = ([], "") if own is None else (cells.text(own), cells.names[own])
     named = [k for wanted in (reading.id, name) if (k := meta.place(wanted)) is not None]
-    keys = named[:1] or [*(id_columns(meta) or [0]), *filter(meta.is_text, meta.texts)]
+    keys = [*named, *(id_columns(meta) or [0]), *filter(meta.is_text, meta.texts)]
+    keys = named[:1] if reading.id and named else keys
     best = max(keys, key=lambda k: len(set(meta.text(k)).intersection(ids)))
     counts = Counter(filter(None, known := meta.text(best)))
     lacking = [each for each in ids if each not in counts]

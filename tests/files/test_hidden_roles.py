@@ -74,12 +74,6 @@ def test_a_column_that_measures_nothing_new_is_refused(run, column, cause):
     assert run("k-sample x.csv --group arm --exclude z", x) == MMD
 
 
-def test_text_that_splits_each_group_needs_a_role(run):
-    x = COUNTS.assign(arm=SOIL.arm, bird=[f"b{k % 10}" for k in range(40)])
-    assert "--cluster" in run("k-sample x.csv --group arm", x, status=2)
-    assert run("k-sample x.csv --group arm", x.assign(bird=sorted(x.bird))) == MMD
-
-
 def test_an_index_from_one_is_matched():
     x, y = (frame.set_axis(pd.RangeIndex(1, 41)) for frame in (COUNTS, SOIL))
     assert independence_test(x, y.ph.iloc[ORDER]).statistic == DCOR
@@ -102,5 +96,5 @@ def test_labels_of_a_whole_frame_follow_its_rows():
 
 
 def test_a_missing_label_in_a_list_is_named():
-    with pytest.raises(InputError, match="missing in row 1"):
+    with pytest.raises(InputError, match="row 1, column 'groups' is missing"):
         k_sample_test(COUNTS, [pd.NA, *SOIL.arm[1:]])

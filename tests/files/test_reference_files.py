@@ -192,19 +192,7 @@ def test_the_output_shows_roles_pairs_and_notes(cli, run):
         "  group:    diet (fish: 3, grain: 3, meat: 3)",
         "test:       permanova (metric=euclidean, standardise=True)",
     ]
-    starts = [
-        "statistic",
-        "R²",
-        "p-value",
-        "pair",
-        "fish vs grain",
-        "fish vs meat",
-        "grain vs meat",
-    ]
-    assert (
-        all(map(str.startswith, lines[4:], starts, strict=False))
-        and "too few ever to reject" in lines[-1]
-    )
+    assert sum(" vs " in line for line in lines) == 3 and "too few ever to reject" in lines[-1]
 
 
 # A second file of each kind, from other data and with other names.

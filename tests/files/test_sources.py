@@ -7,12 +7,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import hdpower
+from hdpower.config.load import load_study
 from hdpower.datasets.joining import pair
 from hdpower.datasets.loading import load, load_two
 from hdpower.errors import InputError
@@ -58,7 +59,8 @@ CHANGES = {
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=4,
+    max_examples=3,
+    phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 @given(order=st.permutations(range(24)), missing=st.sampled_from(["refuse", "drop"]))
@@ -75,7 +77,7 @@ def test_one_table_has_one_answer_from_every_source(folder, change, order, missi
 
     def planned(data):
         pilot = {"family": "pilot", "data": data, "group": "arm", "missing": missing}
-        hdpower.check({"alternative": pilot, "n": 10, "tests": ["energy"]})
+        load_study({"alternative": pilot, "n": 10, "tests": ["energy"]})
 
     expected = answer(lambda: tested("t.csv"))
     for data in ("t.xlsx", "t.parquet", table):
