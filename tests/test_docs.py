@@ -85,7 +85,7 @@ def test_the_reference_is_what_list_prints(launch):
 
 
 def test_the_example_study_is_valid():
-    study = yaml.safe_load(dict(blocks(ROOT / "docs" / "studies.md"))["yaml"])
+    study = yaml.safe_load(blocks(ROOT / "docs" / "studies.md")[0][1])
     assert len(load_study(study).rows) == 2 * 7 * 4
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from hdpower.config.document import Config, Document, read_document
@@ -47,18 +47,18 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
             raise InputError("n: missing. Add the sample size, as in `n: 100`.")
         steps = _steps(grids, together, count_of(in_use))
 
+    common = {"relabel": single["relabel"], "per_trial": measure == "trials"}
     rows: dict[Any, Row] = {}
     for grid, own_steps in zip(grids, steps, strict=True):
         n_is_open = any_n or "n" not in grid.alternative.sweeps
         with document.at(*grid.alternative.where):
             for row in _among_rivals(list(rows_of(document, own_steps, single["seed"]))):
-                row = dataclasses.replace(
-                    row, relabel=single["relabel"], per_trial=measure == "trials"
-                )
-                for decided in _at_each_level(row, in_use):
-                    rows.setdefault(_name(decided), decided)
+                own = {k: v for k, v in in_use.items() if k == "level" or row.test.permutes}
+                for decision in combinations(own):
+                    complete = dataclasses.replace(row, **decision, **common)
+                    rows.setdefault(_name(complete), complete)
                 some_n = row.cell.family.least_n(SOME_N)
-                decided.check(Size(some_n, some_n, row.cell.size.d) if n_is_open else None)
+                complete.check(Size(some_n, some_n, row.cell.size.d) if n_is_open else None)
     with document.at():
         if measure == "power" and any(row.test.permutes for row in rows.values()):
             _refuse_few_permutations(decisions, "permutations" in given)
@@ -174,15 +174,9 @@ def _among_rivals(rows: list[Row]) -> list[Row]:
     return [dataclasses.replace(row, cell=cell) for row, cell in zip(rows, cells, strict=True)]
 
 
-def _at_each_level(row: Row, decisions: Sweeps) -> Iterator[Row]:
-    """The row at each level and, if its test permutes, each number of permutations."""
-    own = {key: own for key, own in decisions.items() if key == "level" or row.test.permutes}
-    return (dataclasses.replace(row, **values) for values in combinations(own))
-
-
 def _name(row: Row) -> tuple[Any, ...]:
     """What tells a row from all others. A row that a config names twice is one row."""
-    cell = str(row.cell), row.cell.family.fingerprint(), row.alternative_label, row.rules
+    cell = row.cell.name, row.cell.family.fingerprint(), row.alternative_label, row.rules
     test = row.test.name, repr(row.test.settings()), row.label, row.test_rules
     return cell, test, row.level, row.permutations
 

@@ -35,7 +35,7 @@ class Cell:
         return self.family.design(self.size)
 
     def suited_to(self, test: Test) -> tuple[Cell, Test]:
-        """The two as they run together. How a pilot is drawn depends on the test."""
+        """The cell and a test as they run together. How a pilot is drawn depends on the test."""
         family, test = self.family.suited_to(test)
         return self if family is self.family else dataclasses.replace(self, family=family), test
 
@@ -46,8 +46,12 @@ class Cell:
     def settings(self) -> dict[str, Any]:
         return self.family.settings() | dataclasses.asdict(self.size)
 
-    def __str__(self) -> str:
+    @cached_property
+    def name(self) -> str:
         return f"{self.family.name} ({', '.join(f'{k}={v}' for k, v in self.settings().items())})"
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ class Row:
     @property
     def drawn(self) -> int:
         """The permutations of a trial. A statistic's value needs none, unless it is a rank."""
-        return self.test.permutes * (self.permutations or 999 * self.test.is_rank)
+        if not self.test.permutes:
+            return 0
+        return self.permutations or (999 if self.test.is_rank else 0)
 
     @cached_property
     def labellings(self) -> int:
@@ -140,7 +146,8 @@ class Row:
 
     def check(self, size: Size | None = None) -> None:
         """Raise an InputError if it cannot run at its own size, or else at the one given."""
-        family, size = self.cell.family, size or self.cell.size
+        family = self.cell.family
+        size = size or self.cell.size
         family.check(size)
         design = family.design(size)
         self.test.check(design)
