@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Floats
+from hdpower.arrays import Floats, Integers
 from hdpower.compiled.jit import inlined, jit
 from hdpower.compiled.simd import (
     absolute,
@@ -46,7 +46,7 @@ def _exp_less(x: Any, less: float) -> Any:
 
 
 @inlined
-def _log(x: Any) -> Any:
+def log(x: Any) -> Any:
     k = exponent_of(x * _ROOT2)
     scale = power_of_two(k)
     s = (x - scale) / (x + scale)
@@ -91,7 +91,7 @@ def _decays(
 def to_normal(uniforms: Floats) -> None:
     """Turn uniforms on [0, 1) into standard normals, by the transform of Box and Muller."""
     for at in range(0, len(uniforms), 2 * LANES):
-        radius = square_root(_log(1.0 - load(uniforms, at, LANES)) * -2.0)
+        radius = square_root(log(1.0 - load(uniforms, at, LANES)) * -2.0)
         half_angle = (load(uniforms, at + LANES, LANES) - 0.5) * math.pi
         square = half_angle * half_angle
         sine, cosine = half_angle * polynomial(square, _SINE), polynomial(square, _COSINE)
@@ -104,7 +104,7 @@ def to_laplace(uniforms: Floats) -> None:
     """Turn uniforms into Laplace variables: ±log |v|, with v uniform on (−1, 1) and never 0."""
     for at in range(0, len(uniforms), LANES):
         signed = load(uniforms, at, LANES) * 2.0 - (1 - 2.0**-53)
-        store(uniforms, at, with_sign_of(_log(absolute(signed)), signed))
+        store(uniforms, at, with_sign_of(log(absolute(signed)), signed))
 
 
 @jit
@@ -129,3 +129,18 @@ def recur(left: Floats, right: Floats, first: int, inputs: Floats, past: Floats)
         for i in range(rows if order > 1 else 0):
             new_e[i], new_x[i] = e[i], x[i]
     return outputs
+
+
+@jit
+def fill_factor(
+    normals: Floats, diagonal: Floats, rows: Integers, first: int, factor: Floats
+) -> None:
+    """Fill the columns from `first` on of lower triangular matrices, by column and row."""
+    used = np.uint64(0)
+    for k in range(len(factor)):
+        for i in range(len(rows)):
+            if rows[i] > first + k:
+                factor[k, i] = normals[used]
+                used += np.uint64(1)
+            else:
+                factor[k, i] = diagonal[i] if rows[i] == first + k else 0.0

@@ -5,16 +5,16 @@ The bits are SplitMix64's, whose k-th number is a hash of a key and k. Reference
 Flood (2014), "Fast splittable pseudorandom number generators".
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
 from hdpower.arrays import Floats, Integers, Words
+from hdpower.compiled.elementary import LANES, log
 from hdpower.compiled.jit import inlined, jit
+from hdpower.compiled.simd import load, store
 
-_HALF, _OCTET, _ONE = np.uint64(32), np.uint64(8), np.uint64(1)
-_LOGITS = np.array([-np.inf, *(math.log(k / (256 - k)) for k in range(1, 256)), np.inf])
+_HALF, _ONE = np.uint64(32), np.uint64(1)
 _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(11)
 STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -72,49 +72,57 @@ def relabel(
     keys: Words,
     log_ratios: Floats,
     roles: Integers,
-    places: Integers,
     edges: Integers,
     sweeps: int,
+    noise: Floats,
     orders: Integers,
 ) -> None:
-    """Fill each trial's share of the orders with a Markov chain that starts at the observed one.
+    """Fill orders[t, step, c] with Markov chains c that start at the order in orders[t, 0, c].
 
-    A sweep pairs the places of each stratum's first half with those of its second, and lets each
-    pair swap their units with the chance 1/(1 + e^−gain) (Barker 1965). That keeps the law in
-    which an order has the log probability Σ log_ratios[t, roles[i], order[i]].
+    Here the places of each stratum lie together. A sweep pairs those of its first half with those
+    of its second, and each pair swaps its units if the gain exceeds a logistic variable (Barker
+    1965). That keeps the law in which an order has the log probability
+    Σ log_ratios[t, roles[i], order[i]]. The chains use the same variables, each at other places.
     """
-    each = len(orders) // len(keys)
+    _, steps, chains, size = orders.shape
     for t in range(len(keys)):
-        state = bits = mixed(keys[t])
-        logs = log_ratios[t]
-        for b in range(t * each, (t + 1) * each):
-            order, before = orders[b], orders[b - 1]
-            for i in range(len(order)):
-                order[i] = before[i] if b > t * each else i
-            for turn in range(sweeps * (len(edges) - 1) if b > t * each else 0):
-                s = turn % (len(edges) - 1)
-                first, last = np.uint64(edges[s]), np.uint64(edges[s + 1])
-                middle = first + last >> _ONE
-                state += STEP
-                partner = middle + _below(mixed(state), last - middle)
-                for k in range(np.int64(middle - first)):
-                    bits >>= _OCTET
-                    if k & 7 == 0:
+        state, logs = mixed(keys[t]), log_ratios[t]
+        for step in range(steps):
+            for c in range(chains if step else 0):
+                for i in range(size):
+                    orders[t, step, c, i] = orders[t, step - 1, c, i]
+            for _ in range(sweeps):
+                state = _fill_logistic(state, noise)
+                for c in range(0 if step else 1, chains):  # The very first order stays as it is.
+                    order, used = orders[t, step, c], np.uint64(c)
+                    for s in range(len(edges) - 1):
+                        first, last = np.uint64(edges[s]), np.uint64(edges[s + 1])
+                        middle = first + last >> _ONE
                         state += STEP
-                        bits = mixed(state)
-                    i, j = places[first + np.uint64(k)], places[partner]
-                    u, v, r, q = np.uint32(order[i]), np.uint32(order[j]), roles[i], roles[j]
-                    gain = (logs[r, v] - logs[q, v]) + (logs[q, u] - logs[r, u])
-                    # Eight bits of a uniform number nearly always settle which side it is on.
-                    octet = np.uint8(bits)
-                    swaps = gain >= _LOGITS[octet + _ONE]
-                    if (gain > _LOGITS[octet]) != swaps:
-                        state += STEP
-                        uniform = (octet + mixed(state) * 2.0**-64) / 256
-                        swaps = uniform * (1 + math.exp(-gain)) < 1
-                    change = (u ^ v) * np.uint32(swaps)
-                    order[i], order[j] = u ^ change, v ^ change
-                    partner = partner + _ONE if partner + _ONE < last else middle
+                        j = middle + _below(mixed(state), last - middle)
+                        for i in range(first, middle):
+                            u, v, r, q = (
+                                np.uint32(order[i]),
+                                np.uint32(order[j]),
+                                roles[i],
+                                roles[j],
+                            )
+                            gain = (logs[r, v] - logs[q, v]) + (logs[q, u] - logs[r, u])
+                            change = (u ^ v) & (np.float64(noise[used] - gain).view(np.int64) >> 63)
+                            order[i], order[j] = u ^ change, v ^ change
+                            j = j + _ONE if j + _ONE < last else middle
+                            used += _ONE
+
+
+@inlined
+def _fill_logistic(state: Any, values: Floats) -> Any:
+    for k in range(len(values)):
+        state += STEP
+        values[k] = (np.int64(mixed(state) >> _SHIFTS[3] | _ONE)) * 2.0**-53
+    for at in range(0, len(values), LANES):
+        uniform = load(values, at, LANES)
+        store(values, at, log(uniform / (1.0 - uniform)))
+    return state
 
 
 @jit
@@ -123,3 +131,12 @@ def fill_labels(orders: Integers, places: Integers, groups: Integers, labels: In
     for b in range(len(orders)):
         for k in range(len(places)):
             labels[b, np.uint32(orders[b, places[k]])] = groups[k]
+
+
+@jit
+def fill_words(orders: Integers, places: Integers, groups: Integers, words: Words) -> None:
+    """Set the bit of the unit that takes each of these places, in that place's group."""
+    for b in range(len(orders)):
+        for k in range(len(places)):
+            unit = np.uint64(orders[b, places[k]])
+            words[unit >> np.uint64(6), b, groups[k]] |= _ONE << (unit & np.uint64(63))

@@ -124,3 +124,26 @@ def subset_sums(values: Floats, words: Words, picks: Integers) -> Floats:
                 subtotal += value if bits >> np.uint64(k) & np.uint64(1) else 0.0
             sums[p] += subtotal
     return sums
+
+
+@jit
+def interaction_norms(matrices: Floats) -> Floats:
+    """The Frobenius norm of each square matrix less its row and column effects."""
+    count, size, _ = matrices.shape
+    norms, columns = np.empty(count), np.empty(size)
+    for t in range(count):
+        for j in range(size):
+            columns[j] = 0.0
+        squares = 0.0
+        for i in range(size):
+            mean = 0.0
+            for j in range(size):
+                mean += matrices[t, i, j] / size
+            for j in range(size):
+                value = matrices[t, i, j] - mean
+                columns[j] += value
+                squares += value * value
+        for j in range(size):
+            squares -= columns[j] * columns[j] / size
+        norms[t] = squares**0.5 if squares > 0 else 0.0
+    return norms

@@ -1,6 +1,7 @@
 """A study: rows to fill, each a test in a cell."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -99,8 +100,8 @@ class Row:
             return 1
         if cell.design.is_enumerated(self.drawn):
             return 1
-        units = cell.design.size * (4 if cell.design.groups is None else 1)
-        return 1 << min(max(units, 32), self.drawn + 1, 256).bit_length() - 1
+        best = max(math.isqrt(8 * cell.design.size * self.drawn), 64)
+        return 1 << min(best, self.drawn + 1, 512).bit_length() - 1
 
     @cached_property
     def view(self) -> View:

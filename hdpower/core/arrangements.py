@@ -35,13 +35,17 @@ class Arrangements:
     @cached_property
     def words(self) -> Words:
         """Bit i % 64 of [i // 64, b, g] is set where unit i is in group g. Two groups need one."""
-        count, size = self.labels.shape
-        groups = len(self.design.sizes)
-        members = np.zeros((count, groups if groups > 2 else 1, -(-size // 64) * 64), bool)
-        for group in range(members.shape[1]):
-            np.equal(self.labels, group, out=members[:, group, :size])
-        octets = np.packbits(members, bitorder="little").reshape(*members.shape[:2], -1)
-        return np.ascontiguousarray(octets.view("<u8").transpose(2, 0, 1))
+        roles, groups = self.design.roles, len(self.design.sizes)
+        shape = -(-self.design.size // 64), len(self.orders), groups if groups > 2 else 1
+        words, places = np.zeros(shape, np.uint64), np.flatnonzero(roles < shape[2])
+        compiled.shuffling.fill_words(
+            self.orders, places.astype(np.uint32), roles[places].astype(np.uint32), words
+        )
+        return words
+
+    def take(self, numbers: Integers) -> Arrangements:
+        """A few of them, whose attributes are quicker to work out than those of all."""
+        return Arrangements(self.design, self.orders[numbers])
 
     @cached_property
     def row_orders(self) -> Integers:
@@ -65,6 +69,13 @@ class _Joined(Arrangements):
 
     def __init__(self, *parts: Arrangements) -> None:
         self.design, self._parts, self._offsets = parts[0].design, parts, {}
+
+    def take(self, numbers: Integers) -> Arrangements:
+        first, second = (part.orders for part in self._parts)
+        orders = first.take(numbers, axis=0, mode="clip")
+        is_later = numbers >= len(first)
+        orders[is_later] = second[numbers[is_later] - len(first)]
+        return Arrangements(self.design, orders)
 
     def _join(self, view: Callable[[Arrangements], AnyArray], axis: int) -> AnyArray:
         return np.concatenate([view(part) for part in self._parts], axis)
@@ -114,11 +125,17 @@ def relabelled(design: Design, log_ratios: Floats, count: int, keys: Words) -> A
     The observed one comes first. It is an exact draw from the law of the arrangement given the
     pooled units, and so is every state of a chain that starts there, however slowly it mixes.
     """
-    orders = np.empty((len(keys) * count, design.size), np.int32)
+    chains, places = min(max(count // 64, 1), 8), design.places
+    orders = np.empty((len(keys), count // chains, chains, design.size), np.int32)
+    orders[:, 0] = places
     # One sweep nearly forgets two groups, but leaves half of the units with their partners.
     sweeps = 1 if len(design.sizes) == 2 else min(2 + design.size // 64, 6)
-    layout = design.roles.astype(np.uint32), design.places, design.edges
-    compiled.shuffling.relabel(keys, log_ratios, *layout, sweeps, orders)
+    noise = np.empty(compiled.elementary.padded(design.size // 2 + chains))
+    roles, log_ratios = design.roles[places].astype(np.uint32), np.ascontiguousarray(log_ratios)
+    compiled.shuffling.relabel(keys, log_ratios, roles, design.edges, sweeps, noise, orders)
+    orders = orders.reshape(-1, design.size)
+    if (places[1:] < places[:-1]).any():
+        orders = orders.take(np.argsort(places), axis=1)
     return Arrangements(design, orders)
 
 

@@ -18,7 +18,7 @@ from hdpower.core.metric import METRICS, PRECOMPUTED
 from hdpower.errors import InputError
 
 Blocks = Iterable[Sequence[Floats]]
-"""One data set, some columns at a time, with an array of rows for each variable."""
+"""A data set or a stack of them, some columns at a time, with the rows of each variable."""
 
 _WORTH_A_PASS = 16  # Fewer columns wait for the next block, to save a pass over all pairs.
 
@@ -149,11 +149,12 @@ def measure(
     """
     totals: list[_Totals] = []
     for blocks in zip(*draws, strict=True):
-        totals = totals or [_Totals(len(draws), len(points), needs) for points in blocks[0]]
-        for k, total in enumerate(totals):
-            some = [block[k].T for block in blocks]
-            columns = some[0][None] if len(draws) == 1 else np.array(some)
-            total.add(_standardised(columns) if standardise else columns)
+        for k, some in enumerate(zip(*blocks, strict=True)):
+            stacks = [points.mT if points.ndim == 3 else points.T[None] for points in some]
+            columns = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
+            if k == len(totals):
+                totals.append(_Totals(len(columns), columns.shape[2], needs))
+            totals[k].add(_standardised(columns) if standardise else columns)
     return tuple(total.data(d) for total in totals)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import ReferenceSet
+from hdpower.core.arrangements import Arrangements, ReferenceSet
 from hdpower.core.rule import TIE, Margins, NullDistribution
 
 MOST_MAGNIFIED = 2.0**34
@@ -104,8 +104,8 @@ class PairwiseForm(NullDistribution):
         """Whether all of a trial's distances are equal, so that every arrangement ties."""
 
     @abstractmethod
-    def _change(self, trial: int, pivot: int, pick: int) -> tuple[float, float]:
-        """The exact margin of one arrangement, and the size of the terms that make it up."""
+    def _change(self, trial: int, some: Arrangements, k: int) -> tuple[float, float]:
+        """The exact margin of arrangement k over the first, and the size of its terms."""
 
     @abstractmethod
     def _heaviest(self, count: int) -> LeadingTerms: ...
@@ -125,6 +125,6 @@ class PairwiseForm(NullDistribution):
             self._by_margins(self._exact, pivots, unsure, signs)
 
     def _exact(self, trial: int, picks: Integers) -> Margins:
-        pivot, *others = picks.tolist()
-        changes = np.array([(0.0, 0.0), *(self._change(trial, pivot, pick) for pick in others)])
+        some = self.reference_set.arrangements.take(picks)
+        changes = np.array([(0, 0), *(self._change(trial, some, k) for k in range(1, len(picks)))])
         return changes[:, 0], self.tolerances[trial] * changes[:, 1]

@@ -16,7 +16,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
-from hdpower.core.arrangements import ReferenceSet
+from hdpower.core.arrangements import Arrangements, ReferenceSet
 from hdpower.core.escalation import LeadingTerms, PairwiseForm
 from hdpower.core.matrix import Matrix
 from hdpower.core.rule import ROUNDING
@@ -135,14 +135,10 @@ class QuadraticForm(PairwiseForm):
     def _is_constant(self) -> Bools:
         return ~(self.matrix.weights.norms > 0)
 
-    def _change(self, trial: int, pivot: int, pick: int) -> tuple[float, float]:
-        weights, labels, shares = (
-            self.matrix.weights,
-            self.reference_set.arrangements.labels,
-            self.shares,
-        )
+    def _change(self, trial: int, some: Arrangements, k: int) -> tuple[float, float]:
+        weights, shares = self.matrix.weights, self.shares
         change, size = compiled.exact.within_change(
-            weights.values[trial], 0.0, labels[pivot], shares, labels[pick], shares
+            weights.values[trial], 0.0, some.labels[0], shares, some.labels[k], shares
         )
         return -weights.sign * change, size
 

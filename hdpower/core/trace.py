@@ -16,7 +16,7 @@ import numpy as np
 
 from hdpower import compiled
 from hdpower.arrays import AnyArray, Bools, Floats, Integers
-from hdpower.core.arrangements import ReferenceSet
+from hdpower.core.arrangements import Arrangements, ReferenceSet
 from hdpower.core.escalation import LeadingTerms, PairwiseForm, heaviest
 from hdpower.core.matrix import Matrix
 from hdpower.core.rule import ROUNDING, TIE
@@ -138,17 +138,17 @@ class TraceForm(PairwiseForm):
         constant: Bools = (self.x.matrix.weights.norms == 0) | (self.y.matrix.weights.norms == 0)
         return constant
 
-    def _change(self, trial: int, pivot: int, pick: int) -> tuple[float, float]:
+    def _change(self, trial: int, some: Arrangements, k: int) -> tuple[float, float]:
         a, b = self.x.matrix.weights, self.y.matrix.weights
-        (origins, sums), orders = self.x.origins, self.reference_set.arrangements.row_orders
+        origins, sums = self.x.origins
         change, size = compiled.exact.trace_change(
             a.values[trial],
             origins[trial],
             sums[trial],
             b.values[trial],
             self.x.c,
-            orders[pivot],
-            orders[pick],
+            some.row_orders[0],
+            some.row_orders[k],
         )
         return a.sign * b.sign * change, size
 

@@ -24,7 +24,7 @@ def power(row: Row, most: int, precision: float | None) -> Plan[Power]:
     trials = most
     if precision:
         most = min(most, enough_trials(precision))
-        trials = min(most, first_look(row.labellings, precision))
+        trials = min(most, first_look(row, precision))
     while True:
         (ledger,) = yield [(row, trials)]
         tally = Tally.of(ledger.shares(trials, row.level))
@@ -55,17 +55,15 @@ def _with_pilot_error(row: Row, most: int, precision: float | None) -> Plan[Powe
         trials = min(most, 2 * trials)
 
 
-def first_look(labellings: int, precision: float) -> int:
+def first_look(row: Row, precision: float) -> int:
     """The fewest trials at which a row may stop.
 
     A run of like outcomes gives a narrow interval by luck, and stopping on it biases the power:
     for single decisions by up to 1/trials, which is why a coarse precision starts no sooner than
-    0.01 does. Rows with more labellings have more units, so their shares are steadier.
-
-    >>> [first_look(labellings, 0.01) for labellings in (1, 32, 64, 128, 512)]
-    [400, 125, 63, 32, 32]
+    0.01 does. Shares are steadier, and the more so the more units there are.
     """
-    return max(math.ceil(min(4, 40 / labellings) / min(precision, 0.01)), 32)
+    at_one_percent = 400 if row.labellings == 1 else min(max(3200 // row.cell.design.size, 16), 64)
+    return math.ceil(at_one_percent * max(0.01 / precision, 1))
 
 
 def next_look(trials: int, too_wide: float) -> int:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.arrays import AnyArray
+from hdpower.arrays import AnyArray, Floats
 
 Z = 1.959963984540054
 _FEWEST_FREE = 4  # Fewer degrees of freedom say too little of a variance.
+_PENALTIES = np.diag([0.0, 3, 20, 3, 20])  # They keep the slopes from a few trials near 0.
 
 
 def wilson(rejections: float, trials: float) -> tuple[float, float]:
@@ -25,6 +26,26 @@ def wilson(rejections: float, trials: float) -> tuple[float, float]:
     spread = Z * math.sqrt(rejections * (trials - rejections) / trials + Z**2 / 4)
     low, high = (centre - spread) / (trials + Z**2), (centre + spread) / (trials + Z**2)
     return (low if rejections else 0.0), (high if rejections < trials else 1.0)
+
+
+def controlled(shares: Floats, signal: Floats, noise: Floats) -> Floats:
+    """Each share less what its controls predict, by a ridge regression on all the other trials.
+
+    The controls have mean 0, and the slopes are independent of them, so no bias enters. `signal`
+    has variance 1, so its square less 1 is a control too, as is its product with `noise`. It is NaN
+    where it is unknown.
+    """
+    if len(shares) <= _FEWEST_FREE:
+        return shares
+    terms = np.nan_to_num([np.ones(len(shares)), signal, signal**2 - 1, noise, signal * noise])
+    # einsum adds in one order, where BLAS may depend on its threads.
+    inverse = np.linalg.inv(np.einsum("it,jt->ij", terms, terms) + _PENALTIES)
+    influences = np.einsum("ij,jt->it", inverse, terms)
+    slopes = np.einsum("it,t->i", influences, shares)
+    errors = (shares - np.einsum("i,it->t", slopes, terms)) / (1 - (influences * terms).sum(axis=0))
+    left_out = slopes[:, None] - influences * errors
+    corrections: Floats = (left_out * terms)[1:].sum(axis=0)
+    return shares - np.rint(corrections * 2**20) / 2**20  # Sums of these are exact.
 
 
 @dataclass(frozen=True)
@@ -47,7 +68,7 @@ class Tally:
         trials = len(shares)
         if shares.dtype == bool:
             return Tally(int(np.count_nonzero(shares)), trials, trials)
-        return Tally(float(shares.sum()), trials, trials * gain([shares]))
+        return Tally(_total(shares), trials, trials * gain([shares]))
 
     @property
     def power(self) -> float:
@@ -55,20 +76,21 @@ class Tally:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's interval at the trials' worth, moved the way that they are skewed.
+        """Wilson's interval at the trials' worth, lengthened on the side towards 1/2.
 
-        Like beta variables, shares are about twice as skewed as his variance p(1 − p) implies.
-        Letting the variance follow (p(1 − p))^1.5 out to each end moves it as far as that calls
-        for. Reference: Hall (1992), "On the removal of skewness by transformation".
+        Near 0 or 1, most of the mean comes from rare data sets. A run that has missed them
+        underrates the variance too, so out to each end that is taken to grow as (p(1 − p))³, up to
+        the binomial one. The power 3 is the least that gave 0.94 in simulations at powers of 0.99.
         """
-        power, ends = self.power, []
         if self.worth <= self.trials:
             return wilson(self.rejections, self.trials)
-        most = self.worth * min(self.worth / self.trials, 2)
+        power, ends = self.power, []
         for side, end in enumerate(wilson(power * self.worth, self.worth)):
-            steadier = math.sqrt(power * (1 - power) / (end * (1 - end)))
-            worth = min(max(self.worth * steadier, self.trials), most)
-            ends.append(wilson(power * worth, worth)[side])
+            for _ in range(2):
+                share = min(power * (1 - power) / (end * (1 - end)), 1) ** 2 if 0 < end < 1 else 1
+                worth = max(self.worth * share, self.trials)
+                end = wilson(power * worth, worth)[side]
+            ends.append(end)
         return ends[0], ends[1]
 
 
@@ -81,7 +103,7 @@ def gain(samples: Sequence[AnyArray]) -> float:
     proportions with small expected number of positive counts"; Satterthwaite (1946), "An
     approximate distribution of estimates of variance components".
     """
-    powers = [float(shares.sum()) / len(shares) for shares in samples]
+    powers = [_total(shares) / len(shares) for shares in samples]
     squares = np.concatenate([shares - p for shares, p in zip(samples, powers, strict=True)]) ** 2
     total, trials, free = float(squares.sum()), len(squares), len(squares) - len(samples)
     if total == 0 or free < _FEWEST_FREE:
@@ -90,6 +112,11 @@ def gain(samples: Sequence[AnyArray]) -> float:
     unevenness = float((squares**2).sum()) / total**2 - 1 / trials  # the variance of log s²
     degrees = 2 / max(unevenness, 2 / free)
     return max(binomial / trials / (total / free) * (Z / student(degrees)) ** 2, 1)
+
+
+def _total(shares: AnyArray) -> float:
+    """Their sum, which controls may have taken just out of its range."""
+    return min(max(float(shares.sum()), 0.0), float(len(shares)))
 
 
 def student(df: float) -> float:

@@ -7,11 +7,12 @@ import numpy as np
 
 from hdpower.arrays import AnyArray, Floats
 from hdpower.config.study import Row
+from hdpower.engine.intervals import controlled
 
-DECISION_BITS, SHARE_BITS, PVALUE_BITS, VALUE_BITS = 1, 16, 64, 128
-"""Whether it rejected; the share of its labellings that did; its p-value; a statistic and γ."""
-
-_WHOLE = 2**15  # Labellings come in powers of two, so a share is a whole number of these.
+DECISION_BITS, SHARE_BITS, PVALUE_BITS, VALUE_BITS = 1, 48, 64, 128
+"""Whether it rejected; the share of its labellings that did, and two controls; its p-value; a
+statistic with its γ or p-value. Labellings come in powers of two, so float16 holds a share exactly.
+"""
 
 
 def bits_of(row: Row) -> int:
@@ -30,7 +31,7 @@ def packed(outcomes: Floats, bits: int) -> int:
     """
     if bits == DECISION_BITS:
         return int.from_bytes(np.packbits(outcomes > 0, bitorder="little").tobytes(), "little")
-    numbers = (outcomes * _WHOLE).astype("<u2") if bits == SHARE_BITS else outcomes.astype("<f8")
+    numbers = outcomes.astype("<f2" if bits == SHARE_BITS else "<f8")
     return int.from_bytes(numbers.tobytes(), "little")
 
 
@@ -69,16 +70,21 @@ class Ledger:
                 yield start, min(stop, trials)
 
     def outcomes(self, trials: int) -> AnyArray:
-        """Those of the first trials. A statistic's come as two columns."""
+        """Those of the first trials. Several numbers for each trial come as columns."""
         octets = np.frombuffer(self._data[: -(-trials * self.bits // 8)], np.uint8)
         if self.bits == DECISION_BITS:
             return np.unpackbits(octets, count=trials, bitorder="little").view(bool)
         if self.bits == SHARE_BITS:
-            return np.asarray(octets.view("<u2") / _WHOLE)
+            return octets.view("<f2").reshape(trials, 3).astype(float)
         return octets.view("<f8").reshape((trials, 2) if self.bits == VALUE_BITS else trials)
 
     def shares(self, trials: int, level: float | None) -> AnyArray:
-        """The share of each trial that rejects at its row's level: true, false or a fraction."""
+        """The share of each trial that rejects at its row's level: true, false or a fraction.
+
+        Fractions are corrected by their controls, and so may leave the range from 0 to 1.
+        """
         outcomes = self.outcomes(trials)
+        if self.bits == SHARE_BITS:
+            return controlled(*outcomes.T)
         shares: AnyArray = outcomes <= (level or 0) if self.bits == PVALUE_BITS else outcomes
         return shares

@@ -14,7 +14,7 @@ from numpy.random.bit_generator import ISeedSequence
 from hdpower.arrays import AnyArray, Words
 from hdpower.config.study import Cell, Row
 
-ALGORITHM = 2
+ALGORITHM = 3
 """Raise it with any change to what a trial draws or decides, so that stored results lapse."""
 
 

@@ -11,9 +11,11 @@ from hdpower.config.study import Row, View
 from hdpower.core.arrangements import Randomness, permuted
 from hdpower.core.counts import Normalisation
 from hdpower.core.data import Needs, Sample, measure
-from hdpower.engine.seeds import digest, keys, spawnable_stream, stream
+from hdpower.engine import draws
+from hdpower.engine.controls import Controls
+from hdpower.engine.seeds import digest, keys
 from hdpower.errors import InputError, RunError, UnfitValues
-from hdpower.families.family import Block, KnownFamily, Variables
+from hdpower.families.family import Variables
 from hdpower.plugins.adapters import PluginStatistic
 from hdpower.plugins.code import PluginError
 
@@ -47,12 +49,15 @@ class Trials:
                 functools.cache(functools.partial(self._randomness, trials)),
             )
             try:
-                sample = self._sample(*view, trials)
+                sample, controls = self._sample(*view, trials)
                 for place in places:
                     row = self.rows[place]
                     own = randomness(row.drawn, row.labellings, row.test.is_ordered)
-                    yield place, _outcomes(row, sample, own)
-                del sample
+                    outcomes = _outcomes(row, sample, own)
+                    if row.labellings > 1:
+                        outcomes = np.column_stack([outcomes, controls.of(row)])
+                    yield place, outcomes
+                del sample, controls
             except UnfitValues as error:
                 raise InputError(
                     f"{error.rule}, so it does not suit the data that {self.cell} draws. "
@@ -65,29 +70,24 @@ class Trials:
 
     def _sample(
         self, view: View, normalisation: Normalisation, standardise: bool, trials: range
-    ) -> Sample:
-        family, size, design = self.cell.family, self.cell.size, self.cell.design
-        generator = spawnable_stream if family.users_code else stream
-        rngs = [generator(self.name, t) for t in trials]
-        needs = self.needs[view, normalisation, standardise]
-        if sample := family.sample(rngs, size, needs, normalisation, standardise):
-            return sample
-        if view == "log_ratios":
-            assert isinstance(family, KnownFamily)
-            return Sample(
-                len(rngs), design, (), np.array([family.draw_log_ratios(rng, size) for rng in rngs])
-            )
-        places = self.places[view, normalisation, standardise]
-        relabels = any(self.rows[place].labellings > 1 for place in places)
-        sums: list[list[Floats]] = [[] for _ in rngs]
-        draws = [
-            _variables(family.draw(rng, size, view == "reduced"), total if relabels else None)
-            for rng, total in zip(rngs, sums, strict=True)
-        ]
+    ) -> tuple[Sample, Controls]:
+        cell, key = self.cell, (view, normalisation, standardise)
+        needs, controls = self.needs[key], Controls(cell, self.name, trials)
+        if cell.family.is_estimated:
+            rngs, _ = draws.streams(cell, self.name, trials)
+            return cell.family.sample(rngs, cell.size, needs, normalisation, standardise), controls
+        drawn = draws.blocks(cell, self.name, view, trials)
+        if view == "log_ratios" or any(self.rows[k].labellings > 1 for k in self.places[key]):
+            blocks = controls.read(drawn)
+        else:
+            blocks = (block.variables for block in drawn)
         if normalisation:
-            draws = [_normalised(*each, normalisation) for each in zip(draws, rngs, strict=True)]
-        variables = measure(draws, needs, standardise, size.d if view == "reduced" else None)
-        return Sample(len(rngs), design, variables, np.array(sums)[:, 0] if relabels else None)
+            rngs, _ = draws.streams(cell, self.name + b"totals", trials)
+            blocks = _normalised(blocks, rngs, normalisation)
+        variables = measure(
+            [blocks], needs, standardise, cell.size.d if view == "reduced" else None
+        )
+        return Sample(len(trials), cell.design, variables, controls.log_ratios), controls
 
     def _randomness(
         self, trials: range, permutations: int, labellings: int, is_ordered: bool
@@ -99,7 +99,9 @@ class Trials:
         """
         design = self.cell.design
         free = min(2 * min(design.sizes), design.size - len(design.edges) + 2)
-        sharing = _power_of_two(free**2 * permutations // (200_000 if labellings > 1 else 10_000))
+        sharing = draws.power_of_two(
+            free**2 * permutations // (500 * design.size if labellings > 1 else 10_000)
+        )
         if not permutations or (design.is_enumerated(permutations) and not is_ordered):
             sharing = 2**62  # Nothing is left to chance.
         sets = np.arange(trials.start, trials.stop) // sharing
@@ -110,21 +112,14 @@ class Trials:
         )
 
 
-def _variables(blocks: Iterator[Block], total: list[Floats] | None) -> Iterator[Variables]:
-    """The blocks' columns. On the way, the sum of their log ratios is left in `total`."""
-    for block in blocks:
-        if total is not None and block.log_ratios:
-            total.append(total.pop() + block.log_ratios() if total else block.log_ratios())
-        yield block.variables
-
-
 def _normalised(
-    blocks: Iterator[Variables], rng: np.random.Generator, normalisation: Normalisation
+    blocks: Iterator[Variables], rngs: list[np.random.Generator], normalisation: Normalisation
 ) -> Iterator[Variables]:
     """All columns as one block, since a row's total needs them all."""
-    x, *others = (np.hstack(parts) for parts in zip(*blocks, strict=True))
-    normalisation.check(x, "the data that this family draws")
-    yield normalisation.apply(x, rng), *others
+    stack, *others = (np.concatenate(parts, axis=2) for parts in zip(*blocks, strict=True))
+    for x in stack:
+        normalisation.check(x, "the data that this family draws")
+    yield np.array(list(map(normalisation.apply, stack, rngs, strict=True))), *others
 
 
 def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
@@ -144,14 +139,11 @@ def _trials_at_once(row: Row) -> int:
         return 1
     if isinstance(row.test, PluginStatistic):  # Its random numbers would depend on the others.
         return 1
-    columns = rows if row.view == "reduced" else row.cell.size.d
+    columns, needs = draws.drawn_width(row.cell, row.view), row.test.needs()
+    if family.draws_stacks and needs.additive and not (needs.points or row.test.alters_values):
+        columns = min(columns, max(128, 2**16 // rows))  # Only one block is held.
     values = rows * (rows // 2 + columns) * (1 + (row.cell.design.groups is None))
-    return _power_of_two(min(128, 2**18 // (values + 4 * row.drawn)))
-
-
-def _power_of_two(most: int) -> int:
-    """Stacks and sets of permutations then begin together."""
-    return 1 << max(most, 1).bit_length() - 1
+    return draws.power_of_two(min(256, 2**20 // (values + 8 * (row.drawn + row.labellings))))
 
 
 @functools.cache

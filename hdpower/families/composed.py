@@ -54,6 +54,7 @@ class Composed(Contrasted, Composition):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "effect_key", self.kl_sets)
+        object.__setattr__(self, "draws_stacks", not self.draws_whole_rows)
         spherical = self.covariance == "identity" and self.law in ("normal", "multivariate_t")
         object.__setattr__(self, "reducible", spherical and not self.mixture)
 

@@ -23,6 +23,8 @@ class CrossDependence(GaussianDependence):
 
     correlation: float = option(0.9, Number(0, 1, "[)"), "ρ, the correlation along each arm")
 
+    pair_work = 3.0
+
     def pair_divergence(self) -> float:
         from scipy.special import k0e
 
@@ -42,15 +44,15 @@ class CrossDependence(GaussianDependence):
         return self.affected(size.d) if reduced or signal_only else size.d
 
     def dependent(
-        self, rng: np.random.Generator, size: Size, reduced: bool, rho: float
+        self, rng: np.random.Generator, size: Size, reduced: bool, count: int, rho: float
     ) -> Iterator[tuple[Floats, Floats]]:
-        for x, y in super().dependent(rng, size, False, rho):  # Signs have no Bartlett factor.
+        for x, y in super().dependent(rng, size, False, count, rho):  # Signs allow no reduction.
             yield x, np.where(rng.random(y.shape) < 0.5, y, -y)
 
     def joint_terms(self, x: Floats, y: Floats) -> Floats:
         """The sum of log cosh(cxy), where log cosh t = |t| + log((1 + exp(−2|t|))/2)."""
         x, y = np.abs(self.coupling() * x), np.abs(y)
-        terms: Floats = np.dot(x, y.T)
+        terms: Floats = x @ y.mT
         for a, b in zip(x.T, y.T, strict=True):
-            terms += np.log(0.5 + 0.5 * np.exp(np.multiply.outer(-2 * a, b)))
+            terms += np.log(0.5 + 0.5 * np.exp(-2 * a.T[:, :, None] * b.T[:, None]))
         return terms

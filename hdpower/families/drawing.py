@@ -3,8 +3,8 @@
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,56 +16,73 @@ from hdpower.families.family import Block, Size
 from hdpower.families.grouped import Layout, PairedOrClustered
 from hdpower.families.likelihood import Additive, Joint, Transform
 
-_ONE_BLOCK = 2048  # Up to this many values, a second block costs more than the oracle saves by it.
-
 
 @dataclass(frozen=True)
 class Contrasted(PairedOrClustered):
     """A family that only has to state its contrast."""
 
+    draws_stacks = True
+
     @abstractmethod
     def contrast(self, d: int) -> Contrast: ...
 
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
-        return _drawing(self, size.n, size.m, size.d, reduced).blocks(rng)
+        return map(Block.first, self.draw_stack(rng, size, reduced, 1))
+
+    def draw_stack(
+        self, rng: np.random.Generator, size: Size, reduced: bool, count: int
+    ) -> Iterator[Block]:
+        return _drawing(self, size, reduced, count).blocks(rng)
+
+    def draw_ratios(self, rng: np.random.Generator, size: Size, count: int) -> Floats:
+        return _drawing(self, size, self.reducible, count).log_ratios(rng, False)
 
     def oracle_ratios(self, rng: np.random.Generator, size: Size, null: bool) -> Floats:
-        return _drawing(self, size.n, size.m, size.d, False).oracle_ratios(rng, null)
+        ratios: Floats = _drawing(self, size, False, 1).log_ratios(rng, null)[0]
+        return ratios
 
     def drawn_columns(self, size: Size, reduced: bool, signal_only: bool) -> int:
         if not (reduced or signal_only):
             return size.d
         contrast = self.contrast(size.d)
+        if reduced and signal_only:
+            return _drawing(self, size, True, 1).telling
         if signal_only:
             return size.d if contrast.is_radial else contrast.width
         return 0 if contrast.is_gaussian else contrast.width
 
 
-@functools.lru_cache(maxsize=4)
-def _drawing(family: Contrasted, n: int, m: int, d: int, reduced: bool) -> Drawing:
-    return Drawing(family.contrast(d), family.layout(Size(n, m, d)), reduced)
+@functools.lru_cache(maxsize=8)
+def _drawing(family: Contrasted, size: Size, reduced: bool, count: int) -> Drawing:
+    return Drawing(family.contrast(size.d), family.layout(size), reduced, count)
 
 
 class Drawing:
-    """All that the draws of one cell share. Its arrays are indexed by column and row."""
+    """All that the draws of one cell share. Its arrays are indexed by column and row.
 
-    def __init__(self, contrast: Contrast, layout: Layout, reduced: bool) -> None:
-        self.contrast, self.layout, self.rows = contrast, layout, layout.rows
+    It draws `count` data sets as one, whose groups are that many times as large, and deals it out.
+    """
+
+    def __init__(self, contrast: Contrast, layout: Layout, reduced: bool, count: int) -> None:
+        self.contrast, self.count, rows = contrast, count, layout.rows
+        self.own_units = _dealt(layout.sizes, count)
+        self.own_rows = _dealt([size * layout.cluster_size for size in layout.sizes], count)
+        self.row_numbers = np.empty(count * rows, np.intp)
+        self.row_numbers[self.own_rows] = np.arange(rows)
+        self.layout = layout = replace(layout, sizes=tuple(count * size for size in layout.sizes))
         d, width, shift = contrast.d, contrast.width, contrast.shift
         self.parts = [(width, False), (d - width, reduced)]
         """Numbers of columns, and whether a Bartlett factor may stand for them."""
-        if reduced and contrast.is_gaussian and width > self.rows:
+        if reduced and contrast.is_gaussian and width > 1:
             # Rotate the whole shift onto one column. The others then differ in scale at most.
             scaled = 0 if contrast.scale == 1 else width - 1
             self.parts = [(1, False), (scaled, True), (d - 1 - scaled, True)]
-            shift = np.eye(1, 1 + min(scaled, self.rows))[0] * shift * math.sqrt(width)
+            shift = np.eye(1, 1 + min(scaled, rows))[0] * shift * math.sqrt(width)
             width = len(shift)
-        elif not reduced and self.rows * d <= _ONE_BLOCK:
-            self.parts = [(d, False)]
         self.parts = [part for part in self.parts if part[0]]
         self.change = Transform(contrast, width, shift)
         self.radial = contrast.is_radial
-        drawn = sum(min(count, self.rows) if short else count for count, short in self.parts)
+        drawn = sum(min(columns, rows) if short else columns for columns, short in self.parts)
         self.telling = drawn if self.radial else width
         """The leading columns, on which the likelihood depends."""
         first = layout.first_rows
@@ -79,19 +96,30 @@ class Drawing:
     def blocks(self, rng: np.random.Generator) -> Iterator[Block]:
         factor, sigma = self.contrast.factor, self.contrast.sigma
         colour, likelihood = Filter(factor) if factor else None, self._likelihood()
+
+        def log_ratios(u: Floats, first: int) -> Floats:
+            return self._by_data_set(likelihood.of(u, first), self.own_units)
+
         for first, u in self._standard(rng, False):
             columns = colour(u) if colour else u
-            ratios = functools.partial(likelihood.of, u, first) if first < self.telling else None
-            yield Block(((columns if sigma == 1 else columns * sigma).T,), ratios)
+            points = self._by_data_set(columns if sigma == 1 else columns * sigma, self.own_rows).mT
+            if first < self.telling:
+                yield Block((points,), functools.partial(log_ratios, u, first))
+            else:
+                yield Block((points,), is_noise=not factor and self.layout.set_size == 1)
 
-    def oracle_ratios(self, rng: np.random.Generator, null: bool) -> Floats:
+    def log_ratios(self, rng: np.random.Generator, null: bool) -> Floats:
+        """The whole log ratios, from only the columns on which they depend."""
         likelihood = self._likelihood()
         ratios = likelihood.constant
         for first, u in self._standard(rng, null):
             ratios = ratios + likelihood.of(u, first)
             if first + len(u) >= self.telling:
                 break
-        return ratios
+        return self._by_data_set(ratios, self.own_units)
+
+    def _by_data_set(self, values: Floats, places: Integers) -> Floats:
+        return values.take(places, axis=1).swapaxes(0, 1) if self.count > 1 else values[None]
 
     def _likelihood(self) -> Additive | Joint:
         return self.additive or Joint(self.change, self.layout, self.telling)
@@ -103,7 +131,7 @@ class Drawing:
         radii = self._radii(rng, changed) if self.radial else None
         filters, first = self.change.filters(), 0
         for count, short in self.parts:
-            for scores in noise.columns(rng, self.sampler, self.rows, count, short):
+            for scores in noise.columns(rng, self.sampler, self.row_numbers, count, short):
                 u = scores
                 if layout.correlation:
                     scores = layout.correlated(scores)
@@ -122,14 +150,14 @@ class Drawing:
     def _chosen(self, rng: np.random.Generator, null: bool) -> Integers:
         """The rows that a contaminating share changes."""
         layout, share = self.layout, 0 if null else self.contrast.share
-        hit = layout.spread(rng.random(self.rows // layout.set_size) < share)
-        rows: Integers = np.arange(self.rows)[self.changed][hit[self.changed]]
+        hit = layout.spread(rng.random(self.layout.rows // layout.set_size) < share)
+        rows: Integers = np.arange(layout.rows)[self.changed][hit[self.changed]]
         return rows
 
     def _radii(self, rng: np.random.Generator, changed: slice | Integers) -> Floats:
         def of_rows(law: laws.Law) -> Floats:
             each: Floats = self.layout.spread(
-                laws.radii(law, rng, self.rows // self.layout.set_size)
+                laws.radii(law, rng, self.layout.rows // self.layout.set_size)
             )
             return each
 
@@ -143,3 +171,9 @@ class Drawing:
         if self.layout.correlation:
             return law.from_normal(scores)
         return law.sample(rng, scores.size).reshape(scores.shape)
+
+
+def _dealt(sizes: Sequence[int], count: int) -> Integers:
+    """For each of `count` data sets, its places in groups of `count` times these sizes."""
+    groups = np.split(np.arange(count * sum(sizes)), count * np.cumsum(sizes[:-1]))
+    return np.hstack([group.reshape(count, -1) for group in groups])

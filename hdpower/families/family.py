@@ -37,6 +37,14 @@ class Block(NamedTuple):
     Given the pooled units, an arrangement has a probability proportional to exp of the sum of
     its entries. Entry [g, i] is for unit i in group g, or for X's unit g with Y's unit i.
     """
+    is_noise: bool = False
+    """Whether its rows are independent of each other and of all earlier blocks, with one law."""
+
+    def first(self) -> Block:
+        """The first data set of a stack."""
+        log_ratios = self.log_ratios
+        variables = tuple(points[0] for points in self.variables)
+        return Block(variables, (lambda: log_ratios()[0]) if log_ratios else None, self.is_noise)
 
 
 _TWO_SAMPLE: Problem = "two_sample"
@@ -88,13 +96,26 @@ class Family(ABC):
     """Whether its blocks carry log ratios."""
     reducible = False
     """Whether `draw` can stand in for many coordinates with a few."""
-
+    draws_stacks = False
+    """Whether it can draw many data sets in one call."""
+    pair_work = 0.125
+    """The time that each log ratio of a test of independence takes, counted in random numbers."""
     is_estimated = False
     """Whether its law is estimated from data, whose error no number of trials narrows."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         """One data set. If `reduced`, only the law of its Euclidean distances need be right."""
+
+    def draw_stack(
+        self, rng: np.random.Generator, size: Size, reduced: bool, count: int
+    ) -> Iterator[Block]:
+        """`count` data sets along a leading axis of every array, if it `draws_stacks`."""
+        raise NotImplementedError
+
+    def draw_ratios(self, rng: np.random.Generator, size: Size, count: int) -> Floats:
+        """The log ratios alone of `count` data sets, if it `draws_stacks`."""
+        raise NotImplementedError
 
     def sample(
         self,
@@ -103,9 +124,9 @@ class Family(ABC):
         needs: Needs,
         normalisation: Normalisation,
         standardise: bool,
-    ) -> Sample | None:
-        """A trial from each generator, if it makes them whole and not from `draw`'s blocks."""
-        return None
+    ) -> Sample:
+        """A whole trial from each generator, which stands in for `draw` if it `is_estimated`."""
+        raise NotImplementedError
 
     def stacks(self) -> bool:
         """Whether its trials share a design, so that several can be tested at once."""

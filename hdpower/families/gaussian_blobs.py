@@ -62,8 +62,9 @@ class GaussianBlobs(Grouped):
     def draw(self, rng: np.random.Generator, size: Size, reduced: bool) -> Iterator[Block]:
         points = self._points(rng, size, self.spread)
         yield Block((points,), lambda: self._by_group(points))
-        for columns in noise.columns(rng, noise.normal, len(points), size.d - 2, reduced):
-            yield Block((columns.T,))
+        rows = np.arange(len(points))
+        for columns in noise.columns(rng, noise.normal, rows, size.d - 2, reduced):
+            yield Block((columns.T,), is_noise=True)
 
     def oracle_ratios(self, rng: np.random.Generator, size: Size, null: bool) -> Floats:
         return self._by_group(self._points(rng, size, 1 if null else self.spread))

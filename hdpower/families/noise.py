@@ -1,12 +1,11 @@
 """Independent noise, in blocks of columns so that memory does not grow with d."""
 
-import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from hdpower import compiled
-from hdpower.arrays import Bools, Floats
+from hdpower.arrays import Floats, Integers
 
 Sampler = Callable[[np.random.Generator, int], Floats]
 
@@ -34,30 +33,23 @@ def laplace(rng: np.random.Generator, count: int) -> Floats:
 
 
 def columns(
-    rng: np.random.Generator, sampler: Sampler, rows: int, count: int, reduced: bool
+    rng: np.random.Generator, sampler: Sampler, rows: Integers, count: int, reduced: bool
 ) -> Iterator[Floats]:
     """Independent values by column and row, some columns at a time.
 
-    If `reduced`, they must be standard normal, and their Bartlett factor stands in if that is
+    `rows` numbers each row within its own data set, of which several may lie side by side.
+    If `reduced`, the values must be standard normal, and their Bartlett factor stands in if that is
     smaller. It is a square matrix whose rows have the same inner products in law, however many
     columns it stands for. Reference: Bartlett (1933), "On the theory of statistical regression".
     """
-    if not reduced or count <= rows:
-        width = max(128, 2**15 // rows)
+    size, width = int(rows[-1]) + 1, max(128, 2**16 // len(rows))
+    if not reduced or count <= size:
         for first in range(0, count, width):
-            yield sampler(rng, min(width, count - first) * rows).reshape(-1, rows)
+            yield sampler(rng, min(width, count - first) * len(rows)).reshape(-1, len(rows))
         return
-    lengths = np.sqrt(rng.chisquare(count - np.arange(rows)))
-    width = max(128, 2**16 // rows)
-    for first in range(0, rows, width):
-        below = _below_diagonal(rows, first, min(first + width, rows))
-        factor = np.zeros(below.shape)
-        entries = len(below) * (rows - first) - len(below) * (len(below) + 1) // 2
-        factor[below] = normal(rng, entries)
-        factor.reshape(-1)[first :: rows + 1] = lengths[first : first + width]
+    lengths = np.sqrt(rng.chisquare(count - rows))
+    for first in range(0, size, width):
+        factor = np.empty((min(width, size - first), len(rows)))
+        below = len(rows) // size * len(factor) * (2 * (size - first) - len(factor) - 1) // 2
+        compiled.elementary.fill_factor(normal(rng, below), lengths, rows, first, factor)
         yield factor
-
-
-@functools.lru_cache(maxsize=8)
-def _below_diagonal(rows: int, first: int, last: int) -> Bools:
-    return np.arange(first, last)[:, None] < np.arange(rows)

@@ -94,7 +94,7 @@ def test_a_cluster_of_y_keeps_its_rows_in_order():
 
 
 def test_a_cluster_in_two_groups_is_refused():
-    with pytest.raises(InputError, match=r"'bob' has rows in more than one group.*strata"):
+    with pytest.raises(InputError, match=r"'bob' has rows in more than one group"):
         Design.of_rows(4, list("aabb"), None, ["ann", "bob", "bob", "cy"])
 
 

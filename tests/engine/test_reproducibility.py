@@ -65,7 +65,7 @@ def test_outcomes_do_not_depend_on_where_a_chunk_is_cut(cut):
 
 
 def test_a_chunk_that_runs_out_of_time_says_how_far_it_got():
-    assert 7 < compute(Chunk(load_study(STUDY).rows, 7, 4000), 0).stop <= 128
+    assert 7 < compute(Chunk(load_study(STUDY).rows, 7, 4000), 0).stop <= 256
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)

@@ -56,7 +56,8 @@ def test_the_two_normals_of_a_box_muller_pair_are_independent():
 
 def test_bartlett_factor_is_triangular_across_blocks():
     rows, columns = 601, 700
-    blocks = list(noise.columns(np.random.default_rng(0), noise.normal, rows, columns, True))
+    rng = np.random.default_rng(0)
+    blocks = list(noise.columns(rng, noise.normal, np.arange(rows), columns, True))
     factor = np.vstack(blocks).T
     assert len(blocks) > 2
     assert np.array_equal(factor != 0, np.tri(rows, dtype=bool))
@@ -164,3 +165,32 @@ def test_one_blob_of_y_is_wider():
         assert_means(first[:, None], 0.25)
         assert_means((rows[first] - 20) ** 2, spread**2)
         assert_means((np.abs(rows[~first]) - 20) ** 2, 1)
+
+
+@pytest.mark.parametrize("reduced", [False, True])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("gaussian_mean", {"shift": 3, "groups": 3}),
+        ("gaussian_mean", {"shift": 2, "coordinates": 4, "pair_correlation": 0.8}),
+        ("gaussian_variance", {"coordinates": "all", "cluster_size": 2, "icc": 0.8}),
+        ("gaussian_dependence", {"correlation": 0.9, "pairs": 12}),
+    ],
+    ids=str,
+)
+def test_each_data_set_of_a_stack_has_the_law_of_a_single_one(name, options, reduced):
+    family, size, rng = FAMILIES[name].build(**options), Size(3, 3, 20), np.random.default_rng(0)
+
+    def summaries(blocks):
+        """The inner products of all rows, squared, and the log ratios."""
+        points, ratios = [], 0
+        for block in blocks:
+            points.append(np.concatenate(block.variables, axis=1))
+            ratios += block.log_ratios() if block.log_ratios else 0
+        products = sum(each @ each.mT for each in points)
+        return np.hstack([each.reshape(len(each), -1) for each in (products**2, ratios)])
+
+    stack = summaries(family.draw_stack(rng, size, reduced, 400))
+    singles = np.vstack([summaries(family.draw_stack(rng, size, reduced, 1)) for _ in range(400)])
+    errors = np.sqrt((stack.var(axis=0) + singles.var(axis=0)) / 400)
+    assert (np.abs(stack.mean(axis=0) - singles.mean(axis=0)) <= 4.5 * errors).all()

@@ -60,7 +60,7 @@ def test_laplace_medians_as_d_grows():
 @pytest.mark.parametrize("d", [1, 3])
 def test_half_of_simulated_distances_are_below_the_median(family, kernel, order, d):
     rng, pairs = np.random.default_rng(0), 100_000
-    rows = np.hstack([block for (block,), _ in family.draw(rng, Size(pairs, pairs, d), False)])
+    rows = np.hstack([b.variables[0] for b in family.draw(rng, Size(pairs, pairs, d), False)])
     distances = np.linalg.norm(np.subtract(*np.split(rng.permutation(rows), 2)), order, axis=1)
     share = np.mean(distances < nominal_gamma(family, mmd("median", kernel), d))
     assert share == pytest.approx(0.5, abs=4 * 0.5 / math.sqrt(pairs))
