@@ -5,7 +5,17 @@ import sys
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
-from benchmarks import bias, comparison, costs, features, permanova, plugins, reading, solving
+from benchmarks import (
+    bias,
+    comparison,
+    costs,
+    features,
+    permanova,
+    plugins,
+    reading,
+    rivals,
+    solving,
+)
 
 SECTIONS = {
     "workloads": comparison.workloads,
@@ -20,6 +30,7 @@ SECTIONS = {
     "growth": costs.growth,
     "store": costs.store,
     "features": features.features,
+    "rivals": rivals.rivals,
     "solve": solving.solving,
     "reading": reading.reading,
     "plugins": plugins.plugins,

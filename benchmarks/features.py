@@ -7,6 +7,7 @@ import numpy as np
 
 import hdpower
 from benchmarks.timing import command, once, study_folder
+from hdpower.statistics import TESTS
 
 PLUGIN = """
 import hdpower
@@ -24,22 +25,29 @@ _DESIGNS = {
     "pairs": {"pair_correlation": 0.5},
     "clusters of three": {"cluster_size": 3, "icc": 0.5},
 }
+
+
+def _tests(problem):
+    slow = ["ball"] if problem == "independence" else []  # `rivals` times it on fewer rows.
+    return [name for name, entry in TESTS.items() if problem in entry.problems and name not in slow]
+
+
+def _matched(name):
+    """All 768² pairs of columns would take minutes for each data set."""
+    return {"statistic": name, "cover": "matched"} if "cover" in TESTS[name].options else name
+
+
 STUDIES = {
     "mmd": MEAN,
     "measure: statistic": MEAN | {"measure": "statistic"},
     "pilot": MEAN | {"alternative": {"family": "pilot", "data": "pilot.npy", "shift": 1}},
     "plug-in statistic": MEAN | {"plugins": ["plugin.py"], "tests": ["mean_gap"]},
-    **{name: MEAN | {"tests": [name]} for name in ("oracle", "mmd_agg", "mmd_fuse", "mmd_linear")},
-    **{name: MEAN | {"tests": [name]} for name in ("max_mean", "marginal_energy")},
-    **{name: MEAN | {"tests": [name]} for name in ("permanova", "knn", "edge_count")},
+    **{name: MEAN | {"tests": [name]} for name in _tests("two_sample") if name != "mmd"},
     **{
-        name: MEAN | {"tests": [name]}
-        for name in ("generalized_edge_count", "cross_mmd", "chen_qin")
+        f"{name}, of independence": PAIRED | {"tests": [_matched(name)]}
+        for name in _tests("independence")
     },
-    **{
-        name: PAIRED | {"tests": [name]}
-        for name in ("hsic_agg", "max_correlation", "marginal_dcov", "dcor_t")
-    },
+    "marginal_dcov, summed": PAIRED | {"tests": [{"statistic": "marginal_dcov", "combine": "sum"}]},
     **{
         name: MEAN | {"alternative": {"family": "gaussian_mean", **design}}
         for name, design in _DESIGNS.items()
@@ -53,7 +61,7 @@ def _prepared(study):
     with study_folder(study) as folder, contextlib.chdir(folder):
         np.save("pilot.npy", np.random.default_rng(0).normal(size=(300, 768)))
         (folder / "plugin.py").write_text(PLUGIN)
-        hdpower.run(study | {"trials": 2, "n": 20})  # to compile
+        hdpower.run(study | {"trials": 2, "n": 20, "d": 20})  # to compile
         yield
 
 

@@ -1,5 +1,6 @@
 """Loops over many matrices at once: each of X's with each of Y's, and the ranks under each."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -47,34 +48,18 @@ def all_traces(a: AnyArray, b: AnyArray, orders: Integers) -> Floats:
 
     An entry of all of Y's matrices is one register, so a pairing is looked up once for them all.
     """
-    traces = np.empty((len(a), len(b), len(orders)))
-    inverses = _inverted(orders)
-    row = aligned_zeros((orders.shape[1], WIDTH), np.float32)
-    for top in range(0, len(a), HEIGHT):
-        of_x = _side_by_side(a[top : top + HEIGHT], HEIGHT)
-        for left in range(0, len(b), WIDTH):
-            sums = aligned_zeros((len(orders), HEIGHT, WIDTH), np.float64)
-            _add_traces(
-                of_x, np.ascontiguousarray(b[left : left + WIDTH].T), orders, inverses, row, sums
-            )
-            block = traces[top : top + HEIGHT, left : left + WIDTH]
-            block[:] = sums.transpose(1, 2, 0)[: block.shape[0], : block.shape[1]]
-    return traces
-
-
-@jit
-def _inverted(orders: Integers) -> Integers:
     inverses = np.empty_like(orders)
-    for p in range(len(orders)):
-        for i in range(orders.shape[1]):
-            inverses[p, orders[p, i]] = i
-    return inverses
-
-
-def _side_by_side(packed: AnyArray, width: int) -> AnyArray:
-    columns = np.zeros((packed.shape[1], width), np.float32)
-    columns[:, : len(packed)] = packed.T
-    return columns
+    np.put_along_axis(inverses, orders, np.arange(orders.shape[1]), axis=1)
+    row = aligned_zeros((orders.shape[1], WIDTH), np.float32)
+    traces = np.empty((len(a), len(b), len(orders)))
+    for top, left in itertools.product(range(0, len(a), HEIGHT), range(0, len(b), WIDTH)):
+        block = traces[top : top + HEIGHT, left : left + WIDTH]
+        of_x = np.zeros((a.shape[1], HEIGHT), np.float32)
+        of_x[:, : len(block)] = a[top : top + HEIGHT].T
+        sums = aligned_zeros((len(orders), HEIGHT, WIDTH), np.float64)
+        _add_traces(of_x, b[left : left + WIDTH].T.copy(), orders, inverses, row, sums)
+        block[:] = sums.transpose(1, 2, 0)[: block.shape[0], : block.shape[1]]
+    return traces
 
 
 @jit

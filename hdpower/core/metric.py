@@ -61,8 +61,15 @@ class Metric:
 
     def measure(self, columns: Floats) -> Floats:
         """distance^power for each trial. Pair (i, j < i) is at i(i − 1)/2 + j."""
+        return self.of_prepared(self.prepared(columns))
+
+    def prepared(self, columns: Floats) -> Floats:
+        """The columns, checked and after the first step, which may need all of their rows."""
         self.check(columns.transpose(0, 2, 1), "the data")
-        columns = np.ascontiguousarray(self.before(columns) if self.before else columns)
+        return np.ascontiguousarray(self.before(columns) if self.before else columns)
+
+    def of_prepared(self, columns: Floats) -> Floats:
+        """distance^power between any rows of the prepared columns."""
         trials, _, rows = columns.shape
         sums = np.zeros((trials, rows * (rows - 1) // 2))
         compiled.pairwise.add_distances(columns, self.squares, sums)

@@ -49,7 +49,7 @@ class MmdAgg(OnGrid):
             end(distances.raw, axis=1) ** (1 / distances.power) for end in (np.min, np.max)
         )
         low = positive_quantiles(distances, 0.05)
-        return self.falling(
+        return self.geometric(
             2 * np.maximum(largest, low), np.where(smallest < low / 8, low, smallest) / 2
         )
 
@@ -90,7 +90,7 @@ class HsicAgg(OnGrid):
 
     def published_gammas(self, kind: str, distances: Distances, rows: int) -> Floats:
         medians = positive_quantiles(distances, 0.5)
-        return self.falling(4 * medians, medians / 4)
+        return self.geometric(4 * medians, medians / 4)
 
     @property
     def count(self) -> int:

@@ -1,13 +1,16 @@
-"""P-values of MMD, energy distance, HSIC and dCov without permutations: `gamma` and `chi2`."""
+"""P-values of MMD, energy distance, HSIC and dCov by other means than permutations."""
+
+from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Floats
+from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Sample, square, triangle
 from hdpower.core.design import Design
 from hdpower.core.forms import Pairwise
 from hdpower.core.matrix import Matrix
+from hdpower.core.rule import TIE, NullDistribution
 from hdpower.core.test import CALIBRATIONS, Calibration
 from hdpower.core.trace import TraceForm
 from hdpower.errors import InputError
@@ -76,7 +79,7 @@ def _dcov_moments(x: Matrix, y: Matrix) -> Floats:
     """
     n, found = x.size, np.empty((3, len(x.raised)))
     for trial in range(len(x.raised)):
-        products = _double_centred(x, trial) * _double_centred(y, trial)
+        products = _centred(x, trial, True) * _centred(y, trial, True)
         found[0, trial] = products.mean()
         np.fill_diagonal(products, 0)
         found[2, trial] = np.vdot(products, products) / (n * (n - 1))
@@ -85,14 +88,52 @@ def _dcov_moments(x: Matrix, y: Matrix) -> Floats:
     return found
 
 
-def _double_centred(matrix: Matrix, trial: int) -> Floats:
-    weights = matrix.weights
-    rho = square(
-        weights.offsets[trial] + weights.scales[trial] * weights.values[trial], matrix.size
-    )
-    rho -= rho.mean(axis=0)
-    rho -= rho.mean(axis=1, keepdims=True)
+def _centred(matrix: Matrix, trial: int, biased: bool) -> Floats:
+    """One trial's square matrix, doubly centred if `biased`, and else U-centred."""
+    weights, n = matrix.weights, matrix.size
+    rho = square(weights.offsets[trial] + weights.scales[trial] * weights.values[trial], n)
+    sums = rho.sum(axis=0)
+    others = n if biased else n - 1
+    effects = (sums - sums.sum() / (2 * others)) / (2 * others - n)
+    rho -= effects
+    rho -= effects[:, None]
+    if not biased:
+        np.fill_diagonal(rho, 0)
     return rho
+
+
+class WildBootstrap(NullDistribution):
+    """dCov² or HSIC as Σ e_i e_j A_ij B_ij, for centred matrices and independent random signs e.
+
+    Reference: Chwialkowski, Sejdinovic and Gretton (2014), "A wild bootstrap for degenerate kernel
+    tests".
+    """
+
+    is_approximate = False
+
+    def __init__(self, test: Pairwise, sample: Sample, randomness: Randomness) -> None:
+        picks = np.tile(np.arange(1 + randomness.permutations), (sample.trials, 1))
+        super().__init__(ReferenceSet(None, picks))
+        self.randomness, self.biased = randomness, test.biased
+        self.x, self.y = test.matrices(sample, randomness)
+        multiple = test.multiple(sample.design)
+        self.form = TraceForm.of(self.x, self.y, _OBSERVED_ONLY, self.biased, multiple)
+
+    def statistic(self, trial: int) -> float:
+        return self.form.statistic(trial)
+
+    def estimates(
+        self, trials: Integers, picks: Integers, dtype: Any = np.float32
+    ) -> tuple[Floats, Floats]:
+        values, ties = np.empty(picks.shape), np.empty(len(trials))
+        shape = 1 + self.randomness.permutations, self.x.size
+        for k, trial in enumerate(trials.tolist()):
+            products = _centred(self.x, trial, self.biased) * _centred(self.y, trial, self.biased)
+            flips = self.randomness.rng(trial).integers(2, size=shape, dtype=bool)
+            flips[0] = False
+            signs = 1.0 - 2 * flips[picks[k]]
+            values[k], ties[k] = np.vecdot(signs @ products, signs), TIE * np.abs(products).sum()
+        return values, ties
 
 
 def _check_gamma(test: Pairwise, design: Design) -> None:

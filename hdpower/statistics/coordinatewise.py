@@ -5,19 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdpower.arrays import AnyArray, Floats, Integers
+from hdpower.arrays import Floats
 from hdpower.core.data import Needs
 from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Trial
 from hdpower.errors import InputError
 from hdpower.options import Choice, option
 
-_WIDTH = 256  # coordinates at a time, so that memory does not grow with arrangements times d
-_AT_ONCE = 2**17  # entries in one matrix product
+WIDTH = 256  # coordinates at a time, so that memory does not grow with arrangements times d
 
 
 def column_blocks(count: int) -> Iterator[slice]:
-    return (slice(first, min(first + _WIDTH, count)) for first in range(0, count, _WIDTH))
+    return (slice(first, min(first + WIDTH, count)) for first in range(0, count, WIDTH))
 
 
 def centred(points: Floats) -> Floats:
@@ -91,23 +90,3 @@ def refuse_hours(work: str, hours: float, advice: str, key: str) -> None:
         raise InputError(
             f"{work} would take about {hours:,.1f} hours for one data set. Use {advice}.", key
         )
-
-
-def largest_products(x: AnyArray, y: AnyArray, orders: Integers, signed: bool) -> Floats:
-    """For each order of y's rows, the largest product of a column of x with one of y.
-
-    Unless `signed`, it is the largest in size. Several orders share one matrix product.
-    """
-    largest = np.full(len(orders), -np.inf)
-    for of_y in column_blocks(y.shape[1]):
-        columns = y[:, of_y].copy()
-        step = 1 + _AT_ONCE // (columns.shape[1] * max(len(x), min(x.shape[1], _WIDTH)))
-        for first in range(0, len(orders), step):
-            reordered = columns.take(orders[first : first + step].T, axis=0).reshape(len(x), -1)
-            so_far = largest[first : first + step]
-            for of_x in column_blocks(x.shape[1]):
-                products = (reordered.T @ x[:, of_x]).reshape(len(so_far), -1)
-                np.maximum(so_far, products.max(axis=1), out=so_far)
-                if not signed:
-                    np.maximum(so_far, -products.min(axis=1), out=so_far)
-    return largest

@@ -3,9 +3,14 @@
 import math
 from dataclasses import dataclass
 
+from hdpower.core.arrangements import Randomness
+from hdpower.core.data import Sample
 from hdpower.core.design import Design
 from hdpower.core.forms import Pairwise, kernel_multiple
+from hdpower.core.rule import NullDistribution
 from hdpower.core.test import TESTS, calibration_option
+from hdpower.statistics.asymptotic import require_independent_rows
+from hdpower.statistics.calibrations import WildBootstrap
 from hdpower.statistics.geometry import (
     Geometry,
     estimator_option,
@@ -26,7 +31,7 @@ class Dcov(Geometry, Pairwise):
 
     estimator: str = estimator_option()
     y_metric: str = y_metric_option()
-    calibration: str = calibration_option("gamma", "chi2")
+    calibration: str = calibration_option("signs", "gamma", "chi2")
 
     title = "dCov"
     is_square = True
@@ -39,6 +44,16 @@ class Dcov(Geometry, Pairwise):
 
     def multiple(self, design: Design) -> float | None:
         return 1.0
+
+    def check(self, design: Design) -> None:
+        if self.calibration == "signs":
+            require_independent_rows("`calibration: signs`", design)
+        super().check(design)
+
+    def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
+        if self.calibration == "signs":
+            return WildBootstrap(self, sample, randomness)
+        return super().null_distribution(sample, randomness)
 
 
 @TESTS.register("dcor", "independence")

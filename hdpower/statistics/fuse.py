@@ -17,6 +17,8 @@ from hdpower.statistics.grids import Grid, OnGrid, in_stacks
 
 
 class _SoftMaximum(NullDistribution):
+    """(1/λ) log mean exp(λ · each kernel's normalised MMD²), where λ is the `sharpness`."""
+
     def __init__(
         self, grid: Grid, design: Design, reference_set: ReferenceSet, power: float
     ) -> None:
@@ -49,9 +51,8 @@ class _SoftMaximum(NullDistribution):
         scores *= self.sharpness
         spread = np.exp(np.maximum(scores, -50, out=scores), out=scores).mean(axis=0)
         # A soft maximum moves no further than its terms do.
-        return top + np.log(spread) / self.sharpness, error_bounds.max(
-            axis=0
-        ) + TIE / self.sharpness
+        error_bound = error_bounds.max(axis=0) + TIE / self.sharpness
+        return top + np.log(spread) / self.sharpness, error_bound
 
 
 @TESTS.register("mmd_fuse", "two_sample")

@@ -1,4 +1,4 @@
-"""What the tests on a graph of the pooled units share."""
+"""Tests on a graph of the pooled units, of which the nearest-neighbour test is the simplest."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from hdpower.arrays import Floats, Integers
 from hdpower.core.data import Needs
 from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.matrix import Matrix
+from hdpower.core.test import TESTS
+from hdpower.options import Whole, option
 from hdpower.statistics.geometry import metric_option, needs_of
 
 SAME_LENGTH = 2.0**-36  # far more than a distance's rounding error, and far less than its precision
@@ -56,3 +58,22 @@ class OnGraph(Batched):
             return np.asarray(counts / max(len(edges[0]), 1))
 
         return Scorer(shares, 1.0)
+
+
+@TESTS.register("knn", "two_sample")
+@dataclass(frozen=True)
+class Knn(OnGraph):
+    """The share of every row's k nearest neighbours that are in its own group.
+
+    Ties among distances are broken at random. Clusters enter by the mean distance between their
+    rows. References: Schilling (1986), "Multivariate two-sample tests based on nearest neighbors";
+    Henze (1988), "A multivariate two-sample test based on the number of nearest neighbor type
+    coincidences".
+    """
+
+    k: int = option(5, Whole(1, 1000), "the number of neighbours; N rows in all allow N − 2")
+
+    title = "k-NN"
+
+    def edges(self, lengths: Floats, size: int) -> Integers:
+        return compiled.graphs.nearest(lengths, size, min(self.k, size - 2))

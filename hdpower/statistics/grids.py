@@ -61,6 +61,7 @@ class OnGrid(PermutationTest):
         return len(self.kinds()) * self.bandwidths
 
     def grid(self, data: Data, metric: str = "") -> Grid:
+        """The kernels of each trial of one variable."""
         raised, rates = list[Floats](), []
         for kind in self.kinds():
             distances = data.distances(metric or self.metric or KERNELS[kind].metric)
@@ -68,12 +69,12 @@ class OnGrid(PermutationTest):
                 gammas = self.published_gammas(kind, distances, data.rows)
             else:
                 low, high = (positive_quantiles(distances, share) for share in (0.05, 0.95))
-                gammas = self.falling(2 * high, low / 2)
+                gammas = self.geometric(2 * high, low / 2)
             raised += [distances.raised(KERNELS[kind].power)] * self.bandwidths
             rates.append(np.maximum(gammas.T, NARROWEST) ** -KERNELS[kind].power)
         return Grid(data.rows, raised, np.vstack(rates))
 
-    def falling(self, widest: Floats, narrowest: Floats) -> Floats:
+    def geometric(self, widest: Floats, narrowest: Floats) -> Floats:
         """For each trial, bandwidths in equal ratios."""
         steps = np.arange(self.bandwidths) / (self.bandwidths - 1)
         gammas: Floats = widest[:, None] * (narrowest / widest)[:, None] ** steps
@@ -103,4 +104,5 @@ def in_stacks(chosen: Bools, rows: int, arrangements: int) -> Iterator[tuple[Int
 
 
 def positive_quantiles(distances: Distances, share: float) -> Floats:
+    """For each trial, a quantile of the distances above 0."""
     return np.array([distances.positive_quantile(t, share) for t in range(len(distances.raw))])

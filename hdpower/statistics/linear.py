@@ -31,64 +31,71 @@ _PAIRS = [0, 5, 3, 2]  # (x, x'), (y, y'), (x, y') and (x', y) in the triangle o
 _SIGNS = np.array([1.0, 1.0, -1.0, -1.0])
 
 
-def _couples(design: Design) -> Integers:
+def _matches(design: Design) -> Integers:
     """How many units of X can be matched with one of Y, in each stratum."""
     counts = np.bincount(2 * design.strata + design.roles, minlength=2 * len(design.edges) - 2)
     return np.minimum(counts[::2], counts[1::2])
 
 
-def _blocks(data: Trial) -> Integers:
+def _units_in_blocks(data: Trial) -> Integers:
     """The units x, x', y and y' of each block. They are matched at random, within strata."""
-    design, rng, couples = data.design, data.rng, _couples(data.design)
-    turns, units = rng.permutation(len(couples)), rng.permutation(design.size)
-    cells = (2 * turns[design.strata] + design.roles).astype(np.min_scalar_type(2 * len(turns)))
+    design, matches = data.design, _matches(data.design)
+    shuffled = data.rng.permutation(len(matches))  # a new number for each stratum
+    units = data.rng.permutation(design.size)
+    cells = (2 * shuffled[design.strata] + design.roles).astype(
+        np.min_scalar_type(2 * len(shuffled))
+    )
     units = units[np.argsort(cells[units], kind="stable")]
     cells = cells[units]
-    starts = np.searchsorted(cells, np.arange(2 * len(turns), dtype=cells.dtype))
-    is_matched = np.arange(len(units)) - starts[cells] < couples[np.argsort(turns)][cells // 2]
-    used = int(couples.sum()) // 2 * 2
+    starts = np.searchsorted(cells, np.arange(2 * len(shuffled), dtype=cells.dtype))
+    is_matched = np.arange(len(units)) - starts[cells] < matches[np.argsort(shuffled)][cells // 2]
+    used = int(matches.sum()) // 2 * 2
     return np.hstack([units[is_matched & (cells % 2 == g)][:used].reshape(-1, 2) for g in (0, 1)])
 
 
 def _one_row_each(data: Trial) -> Integers:
+    """A random row of each unit."""
     if data.design.units is None:
         return np.arange(data.design.size)
     rows = data.rng.permutation(data.design.rows)
     return rows[np.unique(data.design.units[rows], return_index=True)[1]]
 
 
-class _Blocked(NamedTuple):
+class _Blocks(NamedTuple):
     sample: Sample
-    blocks: list[Integers]
+    units: list[Integers]
     within: Data
     """The four distances of every block, which a swap permutes."""
 
 
-_LATEST: WeakKeyDictionary[Randomness, _Blocked] = WeakKeyDictionary()
+_LATEST: WeakKeyDictionary[Randomness, _Blocks] = WeakKeyDictionary()
 
 
-def _blocked(sample: Sample, randomness: Randomness) -> _Blocked:
-    """All kernels share it, for as long as the same trials are in hand."""
+def _blocks(sample: Sample, randomness: Randomness) -> _Blocks:
+    """The blocks of each trial. All kernels share them while the same trials are in hand."""
     if randomness in _LATEST and _LATEST[randomness].sample is sample:
         return _LATEST[randomness]
-    each, variable = trials_of(sample, randomness), sample.variables[0]
-    blocks = list(map(_blocks, each))
-    rows = [_one_row_each(data)[units] for data, units in zip(each, blocks, strict=True)]
-    columns = np.empty((len(each), len(rows[0]), each[0].points().shape[1], 4))
-    for data, some, into in zip(each, rows, columns, strict=True):
-        into[:] = data.points().T.take(some, axis=1).transpose(1, 0, 2)
+    trials, (variable,) = trials_of(sample, randomness), sample.variables
+    units = list(map(_units_in_blocks, trials))
+    rows = [_one_row_each(data)[own] for data, own in zip(trials, units, strict=True)]
 
     def distances(name: str) -> Distances:
-        raw = METRICS[name].measure(columns.reshape(-1, *columns.shape[2:]))[:, _PAIRS]
-        return Distances(raw.reshape(len(columns), -1), METRICS[name].power)
+        assert variable.columns is not None
+        metric = METRICS[name]
+        columns = np.empty((len(trials), len(rows[0]), variable.columns.shape[1], 4))
+        for table, own, into in zip(metric.prepared(variable.columns), rows, columns, strict=True):
+            into[:] = table.take(own, axis=1).transpose(1, 0, 2)
+        raw = metric.of_prepared(columns.reshape(-1, *columns.shape[2:]))[:, _PAIRS]
+        return Distances(raw.reshape(len(trials), -1), metric.power)
 
-    _LATEST[randomness] = _Blocked(sample, blocks, Data(4, variable.d, distances))
+    _LATEST[randomness] = _Blocks(sample, units, Data(4, variable.d, distances))
     return _LATEST[randomness]
 
 
 def _swaps(data: Trial, blocks: Integers) -> Words:
     """Bit k % 64 of [k // 64, b] is set where arrangement b swaps x and y in block k."""
-    randomness, rng, count = data.randomness, data.rng, len(blocks)
+    randomness, rng = data.randomness, data.rng
+    count = len(blocks)
     if count < 40 and 2**count <= randomness.permutations + 1:
         return np.arange(2**count, dtype=np.uint64)[None]
     shape = -(-count // 64), randomness.labellings + randomness.permutations
@@ -113,16 +120,18 @@ class _SignedSum(NullDistribution):
         super().__init__(reference_set)
         raised = raised.reshape(len(raised), -1, 4)
         if rates is None:
-            self.logs, terms, sizes = np.zeros(raised.shape[:2]), -raised / 2, raised
+            self.logs = np.zeros(raised.shape[:2])
+            terms, sizes = -raised / 2, raised
         else:
             exponents = raised * -rates[:, None, None]
             self.logs = exponents.max(axis=2)
             terms = np.expm1(exponents - self.logs[..., None])
             sizes = np.minimum(-exponents, MOST_MAGNIFIED) * (1 + terms) - terms
-        self.mantissas, self.ties = terms @ _SIGNS, TIE * sizes.sum(axis=2)
+        self.mantissas = terms @ _SIGNS
+        self.ties = TIE * sizes.sum(axis=2)
         self.mantissas[np.abs(self.mantissas) <= self.ties] = 0
-        self.tops = self.logs.max(axis=1)
-        self.scales = np.exp(self.logs - self.tops[:, None])
+        self.largest_logs = self.logs.max(axis=1)
+        self.scales = np.exp(self.logs - self.largest_logs[:, None])
 
     def statistic(self, trial: int) -> float:
         return float(np.mean(self.mantissas[trial] * np.exp(self.logs[trial])))
@@ -136,7 +145,7 @@ class _SignedSum(NullDistribution):
         return np.array(sums), 2 * (self.ties * self.scales)[trials].sum(axis=1)
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        if (self.tops - self.logs.mean(axis=1) > 20).any():
+        if (self.largest_logs - self.logs.mean(axis=1) > 20).any():
             self._leading_terms().resolve(self.reference_set.picks, pivots, unsure, signs)
         self._by_margins(self._margins, pivots, unsure, signs)
 
@@ -158,7 +167,7 @@ class _SignedSum(NullDistribution):
         terms = self.reference_set.arrangements, blocks, -np.sign(self.mantissas[trials, blocks])
         rest = float(logs.shape[1])
         return LeadingTerms(
-            compiled.exact.compare_swaps, terms, falling, rest, tolerance_at(-self.tops)
+            compiled.exact.compare_swaps, terms, falling, rest, tolerance_at(-self.largest_logs)
         )
 
 
@@ -188,24 +197,24 @@ class MmdLinear(OnKernel, PermutationTest):
 
     def check(self, design: Design) -> None:
         super().check(design)
-        if _couples(design).sum() < 2:
+        if _matches(design).sum() < 2:
             raise InputError("mmd_linear needs strata that hold both groups, twice or more.")
 
     def arrangements(self, design: Design) -> float:
-        blocks = int(_couples(design).sum()) // 2
+        blocks = int(_matches(design).sum()) // 2
         return 2**blocks if blocks < 64 else math.inf
 
     def bytes_each(self, design: Design) -> float:
         return design.size / 16 + 24
 
     def gammas(self, sample: Sample, randomness: Randomness) -> Floats | None:
-        return self.semimetric.gammas(_blocked(sample, randomness).within)
+        return self.semimetric.gammas(_blocks(sample, randomness).within)
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
-        _, blocks, within = _blocked(sample, randomness)
-        each, matrix = trials_of(sample, randomness), self.semimetric.matrix(within)
-        words = np.hstack(list(map(_swaps, each, blocks, strict=False)))
-        picks = np.arange(words.shape[1]).reshape(len(each), -1)
+        _, blocks, within = _blocks(sample, randomness)
+        matrix = self.semimetric.matrix(within)
+        words = np.hstack(list(map(_swaps, trials_of(sample, randomness), blocks, strict=True)))
+        picks = np.arange(words.shape[1]).reshape(sample.trials, -1)
         return _SignedSum(
             matrix.raised, matrix.rates, ReferenceSet(words, picks, randomness.labellings)
         )

@@ -1,13 +1,12 @@
 """Distance covariances of single pairs of columns."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hdpower import compiled
-from hdpower.arrays import AnyArray, Floats, Integers
 from hdpower.core.arrangements import Randomness
 from hdpower.core.data import Sample
 from hdpower.core.design import Design
@@ -20,12 +19,9 @@ from hdpower.core.trace import TraceForm
 from hdpower.statistics.coordinatewise import (
     OnColumnPairs,
     centred,
-    column_blocks,
     combine_option,
-    largest_products,
 )
 
-_MANHATTAN = METRICS["manhattan"]
 _MOST_FOR_MATRICES = 4000  # rows, up to which two matrices of distances take little memory
 
 
@@ -60,7 +56,7 @@ class MarginalDcov(OnColumnPairs):
         if not self._is_one_trace(rows, *widths):
             return super().null_distribution(sample, randomness)
         columns = [each.columns for each in sample.variables if each.columns is not None]
-        x, y = (Matrix(rows, _MANHATTAN.measure(each)) for each in columns)
+        x, y = (Matrix(rows, METRICS["manhattan"].measure(each)) for each in columns)
         return TraceForm.of(x, y, self.reference_set(sample, randomness), False, 1)
 
     def scorer(self, data: Trial) -> Scorer:
@@ -70,37 +66,4 @@ class MarginalDcov(OnColumnPairs):
         x_sd, y_sd = (each.std(axis=0) for each in points)
         combine = np.maximum.reduce if largest else np.add.reduce
         magnitude = 8 * (combine(x_sd * y_sd) if matched else combine(x_sd) * combine(y_sd))
-        # For few rows, n² steps in one matrix product beat n steps for each pair of columns.
-        is_small = data.design.rows <= 8 * min(len(x_sd), len(y_sd), 16)
-        rough = _by_products(*points) if largest and not matched and is_small else None
-        return Scorer(functools.partial(loops.combined, x, y, matched, largest), magnitude, rough)
-
-
-def _by_products(x: Floats, y: Floats) -> tuple[Callable[[Integers], Floats], float]:
-    """The largest dCov² in float32, from each column's U-centred distances, and its error."""
-    n = len(x)
-    i, j = np.tril_indices(n, -1)
-    places = np.zeros((n, n), np.int32)
-    places[i, j] = places[j, i] = np.arange(len(i))
-    (a, a_unit), (b, b_unit) = _u_centred(x), _u_centred(y)
-    factor = 2 * a_unit * b_unit / (n * (n - 3))
-
-    def values(orders: Integers) -> Floats:
-        batches = np.split(orders, range(128, len(orders), 128))
-        of_pairs = (places.take(some[:, i] * n + some[:, j]) for some in batches)
-        return factor * np.concatenate([largest_products(a, b, each, True) for each in of_pairs])
-
-    norms = [float(np.linalg.norm(each, axis=0).max()) for each in (a, b)]
-    return values, factor * norms[0] * norms[1] * (len(i) + 4) * 2.0**-24
-
-
-def _u_centred(points: Floats) -> tuple[AnyArray, float]:
-    """Each column's packed U-centred distances, as a column, and the unit that they are in."""
-    unit, blocks = float(np.abs(points).max()) or 1.0, []
-    for columns in column_blocks(points.shape[1]):
-        distances = _MANHATTAN.measure(points.T[columns, None])
-        units = np.full(len(distances), unit)
-        blocks.append(
-            compiled.stacked.u_centred(distances, distances.mean(axis=1), units, len(points))
-        )
-    return np.vstack(blocks).T, unit
+        return Scorer(functools.partial(loops.combined, x, y, matched, largest), magnitude)

@@ -200,7 +200,7 @@ def fuse(grams, in_x, power):
 def linear_mmds(k, n, swaps, seed=0):
     """Linear-time MMD² under each column of `swaps`, from the pooled kernel matrix."""
     sample = Sample(1, Design.of_groups([n, len(k) - n]), ())
-    blocks = linear._blocks(Trial(sample, randomness(seed=seed), 0))
+    blocks = linear._units_in_blocks(Trial(sample, randomness(seed=seed), 0))
     assert blocks.size == len(np.unique(blocks)) == min(n, len(k) - n) // 2 * 4
     assert blocks[:, :2].max() < n <= blocks[:, 2:].min()
     values = []

@@ -41,6 +41,26 @@ def test_gamma_for_two_groups_has_the_moments_over_all_splits(name, n, m):
     assert tuple(result) == pytest.approx((values[0], law.sf(values[0])))
 
 
+@pytest.mark.parametrize("estimator", ["biased", "unbiased"])
+def test_signs_are_the_wild_bootstrap_of_dcov(estimator):
+    n, (x, y) = 14, np.hsplit(define.draw("normal", 14, 4, seed=1), 2)
+    centred = []
+    for rho in cdist(x, x), cdist(y, y):
+        sums = rho.sum(axis=0)
+        if estimator == "biased":
+            centred.append(rho - (sums + sums[:, None]) / n + rho.mean())
+        else:
+            rho = rho - (sums + sums[:, None]) / (n - 2) + rho.sum() / ((n - 1) * (n - 2))
+            centred.append(rho * (1 - np.eye(n)))
+    flips = define.randomness().rng(0).integers(2, size=(100, n), dtype=bool)
+    values = [e @ (centred[0] * centred[1]) @ e for e in [np.ones(n), *(1.0 - 2 * flips[1:])]]
+    null, _ = define.prepare("dcov", x, y, estimator=estimator, calibration="signs")
+    assert null.statistic(0) == pytest.approx(
+        values[0] / (n * n if estimator == "biased" else n * 11)
+    )
+    assert define.p_value(null) == define.share_reaching(values)
+
+
 def test_chi2_is_a_bound_for_the_unbiased_correlation():
     x, y = np.hsplit(define.draw("normal", 21, 4, seed=3), 2)
     groups = np.arange(21) % 3
@@ -113,7 +133,13 @@ def test_two_stage_gives_the_least_level_at_which_its_authors_reject(seed):
 
 @pytest.mark.parametrize(
     ("name", "calibration"),
-    [("hsic", "gamma"), ("dcor", "chi2"), ("hsic_agg", "two_stage"), ("edge_count", "normal")],
+    [
+        ("hsic", "gamma"),
+        ("dcor", "chi2"),
+        ("dcor", "signs"),
+        ("hsic_agg", "two_stage"),
+        ("edge_count", "normal"),
+    ],
 )
 def test_constant_data_are_no_evidence(name, calibration):
     test = two_sample_test if name == "edge_count" else independence_test

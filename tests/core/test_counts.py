@@ -70,3 +70,13 @@ def test_a_study_compares_ways_to_treat_unequal_depths():
     rejections = table.groupby("totals")["rejections"]
     assert rejections.min()["keep"] > 190
     assert rejections.max()["rarefy"] <= stats.binom.isf(1e-3, 200, 0.05)
+
+
+def test_gower_takes_its_ranges_from_all_rows_in_the_linear_time_test():
+    x, y = np.random.default_rng(0).normal(size=(2, 20, 3)) * [1, 10, 100]
+    ranges = np.ptp(np.vstack([x, y]), axis=0)
+    ours = hdpower.two_sample_test(x, y, "mmd_linear", metric="gower", rng=0)
+    scaled = hdpower.two_sample_test(
+        x / ranges, y / ranges, "mmd_linear", metric="manhattan", rng=0
+    )
+    assert tuple(ours) == pytest.approx(tuple(scaled))

@@ -176,7 +176,7 @@ def test_max_correlation(kind, n, p, q, cover):
 @both_kinds
 @pair_counts
 @pytest.mark.parametrize("combine", REDUCE)
-@pytest.mark.parametrize(("p", "q", "cover"), [*COVERS, (6, 5, "all")])
+@pytest.mark.parametrize(("p", "q", "cover"), COVERS)
 def test_marginal_dcov(kind, n, p, q, cover, combine):
     x, y = np.hsplit(define.draw(kind, n, p + q, seed=n) / 10, [p])
     null_distribution, pairings = define.prepare(
