@@ -51,7 +51,7 @@ def id_columns(cells: Cells, from_file: bool = True) -> list[int]:
         is_bare = is_index(cells, k)
         return is_bare, k != cells.id_column, len(set(cells.text(k))) < rows
 
-    return sorted(sorted(found), key=doubts)
+    return sorted(sorted(found), key=doubts) if len(found) > 1 else list(found)
 
 
 def metadata_rows(cells: Cells, own: int | None, meta: Cells, reading: Reading) -> Integers:

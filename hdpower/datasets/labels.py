@@ -25,11 +25,7 @@ def column_of(cells: Cells, k: int, rows: Integers | None = None) -> Column:
     """A column of cells, or these rows of it, where −1 gives a blank. Its numbers may have gaps."""
     rows = np.arange(len(cells.lines)) if rows is None else rows
     numbers = np.append(cells.numbers[:, k], np.nan)[rows]
-    if k in cells.texts:
-        texts = np.array([*cells.texts[k], ""], object)[rows]
-    else:
-        distinct, codes = np.unique(numbers, return_inverse=True)
-        texts = np.array(list(map(spelt, distinct.tolist())), object)[codes]
+    texts = np.array([*cells.text(k), ""], object)[rows]
     return Column(texts, None if cells.is_text(k) else numbers)
 
 

@@ -9,6 +9,7 @@ from hdpower.arrays import Floats
 from hdpower.datasets.dataset import Dataset
 
 _CLEARLY = 3.5  # standard errors
+_WEIGHTS = np.cos(np.arange(8))  # Under these, unequal rows hardly ever have equal sums.
 
 
 def is_serial(dataset: Dataset, design: Dataset) -> bool:
@@ -67,8 +68,8 @@ def copied_rows(datasets: Sequence[Dataset]) -> list[tuple[int, int]]:
     fewest = max(4, len(x) // 10)
     if any(each.distances for each in datasets) or not x.values.size:
         return []
-    first = np.sort(x.values[:, 0])
-    if np.count_nonzero(first[1:] == first[:-1]) < fewest:  # a quick look first
+    sums = np.sort((x.values[:, :8] * _WEIGHTS[: x.values.shape[1]]).sum(axis=1))
+    if np.count_nonzero(sums[1:] == sums[:-1]) < fewest:  # a quick look first
         return []
     values = np.hstack([each.values for each in datasets]) if datasets[1:] else x.values
     originals: dict[tuple[int, int], int] = {}

@@ -180,7 +180,7 @@ def _unused_columns(source: Source, rows: Integers) -> dict[str, Column]:
             numbers = cells.numbers[:, k]
             if not np.any(numbers > np.floor(numbers)) and not identifiers.counts_rows(cells, k):
                 found[_title(cells, k)] = labels.column_of(cells, k, own_rows)
-    return found
+    return {name: column for name, column in found.items() if len(column.levels) < len(rows)}
 
 
 def _title(cells: Cells, k: int) -> str:
@@ -195,37 +195,41 @@ def _complete_rows(
     cells = source.cells
     gaps = {name: labels.gaps(name, column, reading)[rows] for name, column in needed.items()}
     lacking = np.any([np.isnan(values).any(axis=1), *gaps.values()], axis=0)
-    names = (cells.matrix or cells).names
     for at in np.flatnonzero(lacking).tolist():
-        row = rows[at]
+        row, names = rows[at], (cells.matrix or cells).names
         places = [source.features[k] for k in np.flatnonzero(np.isnan(values[at]))]
         faults = {column_name(k, names): "" if cells.matrix else cells.cell(row, k) for k in places}
-        faults |= {f"column {a!r}": needed[a].labels[row] for a in gaps if gaps[a][at]}
-        wrong = [column for column, cell in faults.items() if not is_missing(cell)]
-        if not wrong and reading.missing == "drop":
+        faults |= {f"column {name!r}": needed[name].labels[row] for name in gaps if gaps[name][at]}
+        column = min(faults, key=lambda each: is_missing(faults[each]))  # Words come first.
+        if is_missing(cell := faults[column]) and reading.missing == "drop":
             continue
-        line = f"{'column' if reading.transpose else 'line'} {cells.lines[row]}"
+        where = _row_name(source, row)
         if source.from_file and len(places) == values.shape[1] > 1:
-            advice = (
-                "Remove it or, if it is the last, skip it with `footer: 1`." if wrong else _DROP
+            raise InputError(
+                f"row {where} holds no numbers, so it may be units, a second header or a note. "
+                "Remove it, or skip it with `footer: 1` if it is the last, or with `missing: drop`."
             )
-            fault = f"{line} holds no numbers, so it may be units, a second header or a note."
-            raise InputError(f"{fault} {advice}")
-        column = (wrong or list(faults))[0]
-        where = f"{row + 1} ({line})" if source.from_file and not cells.matrix else row + 1
-        is_numeric = any(gaps[a][at] for a in reading.outcome if a in gaps)
-        advice = _DROP
-        if wrong:
-            advice = (
-                "Mend it, or choose the features with `exclude` or `columns`. "
-                "To compare rows by a column of text, name it as `group`."
-            )
-        elif faults[column] and not places and not is_numeric:
-            advice += f" If {faults[column]!r} is a label, set `missing: keep`."
-        raise InputError(f"{bad_cell(where, column, faults[column])} {advice}")
+        advice = "Leave out such rows with `missing: drop`."
+        if not is_missing(cell):
+            advice = "Mend it, or use `exclude`. If the column holds labels, name it as `group`."
+        elif cell and any(
+            column == f"column {a!r}" and b.numbers is None for a, b in needed.items()
+        ):
+            advice += f" If {cell!r} is a label, set `missing: keep`."
+        raise InputError(f"{bad_cell(where, column, cell)} {advice}")
     if lacking.all():
         raise InputError("every row lacks a value. Use fewer `columns`.")
     return np.asarray(~lacking)
+
+
+def _row_name(source: Source, row: int) -> str:
+    """A row's number, with its place in the file, or with the ID by which metadata know it."""
+    cells, own = source.cells, source.id_column
+    if own is not None and (source.metadata or cells.matrix):
+        return f"{row + 1} (ID {cells.cell(row, own)!r})"
+    if source.from_file:
+        return f"{row + 1} ({'column' if source.reading.transpose else 'line'} {cells.lines[row]})"
+    return str(row + 1)
 
 
 def _refuse_repeated_ids(source: Source, dataset: Dataset, rows: Integers) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -80,7 +81,12 @@ class Cells:
 
     def text(self, column: int) -> list[str]:
         """The cells of a column as text."""
-        return self.texts.get(column) or list(map(spelt, self.numbers[:, column].tolist()))
+        if column in self.texts:
+            return self.texts[column]
+        numbers = self.numbers[:, column]
+        if np.all((np.abs(numbers) < 2**53) & (numbers == numbers.round())):  # the quick way
+            return list(map(str, numbers.astype(int).tolist()))
+        return list(map(spelt, numbers.tolist()))
 
     def cell(self, row: int, column: int) -> str:
         """One cell as text."""
@@ -94,8 +100,11 @@ class Cells:
         """Whether numbers are rare in a column, so that its words are not faults."""
         if column in self.categorical:
             return True
-        filled = [cell for cell in self.texts.get(column, ())[:500] if not is_missing(cell)]
-        return 4 * sum(map(looks_numeric, filled)) < len(filled)
+        counts = Counter(self.texts.get(column, ())[:500])
+        filled = {cell: count for cell, count in counts.items() if not is_missing(cell)}
+        return 4 * sum(filled[cell] for cell in filter(looks_numeric, filled)) < sum(
+            filled.values()
+        )
 
     def is_empty(self, column: int) -> bool:
         """Whether a column holds no value at all."""
