@@ -15,6 +15,7 @@ from benchmarks import (
     reading,
     rivals,
     solving,
+    subjects,
 )
 
 SECTIONS = {
@@ -33,6 +34,8 @@ SECTIONS = {
     "rivals": rivals.rivals,
     "solve": solving.solving,
     "reading": reading.reading,
+    "cells": reading.cells,
+    "hidden-subjects": subjects.subjects,
     "plugins": plugins.plugins,
 }
 

@@ -38,6 +38,8 @@ def given_columns(
     for role, values in given.items():
         argument = ARGUMENTS.get(role, role)
         names = []
+        if is_pandas(values) and role in ARGUMENTS and own is None:  # There is nothing to match.
+            values = getattr(values, "array", values)
         if is_pandas(values):
             theirs = frame_cells(values)
             rows = index_rows(cells, own, theirs, argument)

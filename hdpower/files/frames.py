@@ -76,10 +76,8 @@ def frame_cells(data: Any) -> Cells:
     if index.nlevels > 1:
         levels.append(pd.Index([", ".join(map(spelt, parts)) for parts in index]))
     names = [*map(spelt, frame.columns), *(spelt(level.name) for level in levels)]
-    whole = frame.set_axis(range(frame.shape[1]), axis=1)
-    for place, level in enumerate(levels, frame.shape[1]):
-        whole[place] = level
-    cells = typed_cells(whole, names)
+    parts = [frame.reset_index(drop=True), *map(pd.Series, levels)]
+    cells = typed_cells(pd.concat(parts, axis=1, ignore_index=True), names)
     own = len(names) - 1 if levels else cells.place(spelt(index.name))
     categorical = cells.categorical.union(range(frame.shape[1], len(names)))
     return replace(cells, categorical=categorical, id_column=own)
