@@ -1,232 +1,185 @@
-"""How right the answers from small pilots are, against subsampling the whole of real data sets.
+"""How right the answers from small pilots are, against subsampling the whole of data sets.
 
-python -m benchmarks.pilots PART [--counts TABLE.csv] [--only TEXT ...]
+python -m benchmarks.pilots PART [--counts TABLE.csv] [--only TEXT ...] [--truths FILE.json]
 """
 
 import argparse
+import json
 import logging
 import math
 import os
-import re
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import hdpower
 from benchmarks import pilot_cases
 from benchmarks.pilot_cases import Case
-from benchmarks.pilot_truth import PERMUTATIONS, Truth
+from benchmarks.pilot_truth import Truth
 from hdpower.config.load import load_study
-from hdpower.engine.trials import Trials
-from hdpower.errors import InputError
-from hdpower.files.table import Table
-from hdpower.pilots.coverage import effect_seen_by
-from hdpower.pilots.observed import ObservedEffect
-from hdpower.pilots.population import Population
-from hdpower.pilots.source import Source
-from hdpower.statistics import TESTS
+from hdpower.engine import calculation, unknowns
 
-FOLDER = tempfile.TemporaryDirectory()
-Record = dict[str, Any]
+CASES = ("observed", "modelled", "stated", "set_aside")
+type Record = dict[str, Any]
 
 
-def _config(case: Case, pilot: pd.DataFrame, test: Record, amount: float = 0, **top: Any) -> Record:
-    path = Path(FOLDER.name) / "pilot.csv"
-    pilot.to_csv(path, index=False)
-    effect = {case.effect: amount} if case.effect else {}
-    alternative = {"family": "pilot", "data": str(path)} | case.roles | case.settings | effect
-    return {"alternative": alternative, "tests": [test], "permutations": PERMUTATIONS} | top
+def config_of(case: Case, pilot: Any, keys: Record, tests: Any = None) -> Record:
+    alternative = {"family": "pilot", "data": pilot} | case.roles | case.keys | keys
+    config = {"alternative": alternative, "level": case.level, "permutations": case.permutations}
+    config["tests"] = tests or [{"statistic": case.test} | case.options]
+    return config | ({} if case.ratio == 1 else {"m": f"{case.ratio}*n"})
 
 
-def _test(case: Case, name: str = "") -> Record:
-    on_points = name.startswith(("max_", "marginal_", "chen_"))
-    return {"statistic": name or case.test} | ({} if on_points else case.options)
+def answers(config: Record) -> list[list[float]]:
+    """`solve`'s n and its interval for each test. A calculated one skips the figure's curve."""
+    rows = load_study(config, any_n=True).rows
+    if rows[0].is_calculated:
+        each = [unknowns.sample_size(row, None, math.inf) for row in rows]
+        bounds = "estimate", "high", "low"
+        return [[calculation.least_enough(n, 0.8, bound) for bound in bounds] for n in each]
+    table = hdpower.solve(config, max_=600)[["estimate", "estimate_low", "estimate_high"]]
+    return table.astype(float).fillna({"estimate_low": 600}).fillna(math.inf).to_numpy().tolist()
 
 
-def _effect(case: Case, pilot: pd.DataFrame) -> ObservedEffect:
-    """What `solve` works from. Saving and reading thousands of files would take far longer."""
-    roles = {"group": "groups", "strata": "strata", "cluster": "clusters"}
-    labels = {name: tuple(pilot[key]) for key, name in roles.items() if key in pilot}
-    outcomes = pilot[["outcome"]].to_numpy(float) if "outcome" in pilot else None
-    values = pilot.drop(columns=list(case.roles)).to_numpy(float)
-    source = Source.of(Table("pilot", values, outcomes=outcomes, **labels), (), None)
-    own = {"y_metric": "euclidean"} if "outcome" in pilot else {}
-    return effect_seen_by(TESTS[case.test].build(**case.options, **own), Population(source))
+def true_n(truth: Truth, asked: argparse.Namespace) -> float:
+    known = json.loads(asked.truths.read_text()) if asked.truths.exists() else {}
+    if truth.case.name not in known:
+        known[truth.case.name] = truth.sample_size(asked.studies)
+        asked.truths.write_text(json.dumps(known, indent=1))
+    return known[truth.case.name]
 
 
-def observed(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
-    """The true n is interpolated between two simulated powers, near that of the whole data set."""
-    truth, test, rng = Truth(case), _test(case), np.random.default_rng(asked.seed)
-    n = int(hdpower.solve(_config(case, case.frame, test))["estimate"].item())
-    at_answer = truth.power(test, n, 0, asked.truth, 1)
-    other = round(n * (0.8 if at_answer > 0.8 else 1.25))
-    powers = at_answer, truth.power(test, other, 0, asked.truth, 2), 0.8
-    first, second, goal = map(NormalDist().inv_cdf, powers)
-    true = n * (other / n) ** ((goal - first) / (second - first))
-    record = {"test": case.test, "true n": round(true), "power at answer": at_answer}
-    for size in asked.sizes or (20, 50):
-        count = asked.pilots or 200
-        effects = (_effect(case, truth.pilot(rng, size)) for _ in range(count))
-        estimates, lows, highs = np.transpose(
-            [each.sample_size(0.8, 0.05, PERMUTATIONS) for each in effects]
-        )
-        nulls = [_effect(case, truth.pilot(rng, size, null=True)) for _ in range(count)]
-        yield record | {
-            "pilot": size,
-            "median n/true": np.median(estimates) / true,
-            "coverage": np.mean((lows <= math.ceil(true)) & (true <= highs)),
-            "median low end": np.median(lows),
-            "2.5% of n": np.quantile(estimates, 0.025, method="nearest"),
-            "bounded by chance": np.mean([null.effects[1] > 0 for null in nulls]),
-        }
-
-
-def _questions(case: Case, asked: argparse.Namespace) -> Iterator[tuple[Any, ...]]:
-    """Sizes below and above the pilot's, each with an effect of middling power, and that power."""
+def accuracy(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
+    """The median and the coverage of n, over the pilots that are not refused."""
     truth = Truth(case)
-    for name in asked.tests or [""]:
-        test = _test(case, name)
-        for n in asked.n:
-            n = min(n, len(truth.lots[0]) // 2)
+    true, keys = true_n(truth, asked), {"r2": truth.r2()} if "r2" in case.keys else {}
+    for size in case.pilots:
+        rng, found, start = np.random.default_rng([asked.seed, size]), [], time.process_time()
+        for seed in range(asked.pilots):
             try:
-                amount = truth.amount_for(test, n)
-            except InputError:  # The test does not take this design.
-                continue
-            true = truth.power(test, n, amount, asked.truth, 9)
-            record = {"test": test["statistic"], "n": n, "effect": amount, "true": true}
-            for size in asked.sizes or (30,):
-                yield truth, test, record | {"pilot": size}
-
-
-def _configs(case: Case, question: tuple[Any, ...], count: int, seed: int) -> Iterator[Record]:
-    (truth, test, record), rng = question, np.random.default_rng(seed)
-    for _ in range(count):
-        pilot = truth.pilot(rng, record["pilot"])
-        yield _config(case, pilot, test, record["effect"], n=record["n"])
-
-
-def medians(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
-    """Many pilots with few trials each, which is the cheap way to their median."""
-    for question in _questions(case, asked):
-        powers, count, record = [], asked.pilots or 100, question[2]
-        for config in _configs(case, question, count, asked.seed):
-            try:
-                (row,) = load_study(config | {"seed": len(powers)}).rows
-            except InputError:
-                continue
-            if row.is_calculated:
-                powers.append(hdpower.run(config).power.item())
-                continue
-            trials = Trials((row,))
-            starts = range(0, asked.trials, trials.at_once)
-            stacks = (range(start, min(start + trials.at_once, asked.trials)) for start in starts)
-            outcomes = np.concatenate([found for some in stacks for _, found in trials.run(some)])
-            powers.append(np.mean(outcomes if row.test.permutes else outcomes <= 0.05))
-        error = np.median(powers) - record["true"] if powers else math.nan
-        yield record | {"median - true": error, "refused": 1 - len(powers) / count}
-
-
-def intervals(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
-    """What `run` gives with its defaults."""
-    for question in _questions(case, asked):
-        tables, record = [], question[2]
-        for config in _configs(case, question, asked.pilots or 40, asked.seed):
-            try:
-                tables.append(hdpower.run(config | {"seed": len(tables)}))
-            except InputError:
-                continue
-        if tables:
-            table, true = pd.concat(tables), record["true"]
-            yield record | {
-                "answered": len(table),
-                "coverage": np.mean((table.power_low <= true) & (true <= table.power_high)),
-                "median width": np.median(table.power_high - table.power_low),
-                "pilots' spread": np.ptp(
-                    np.quantile(table.power, [0.025, 0.975], method="weibull")
-                ),
-            }
-
-
-def answers(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
-    """What `solve` gives for the true power, whose true n is therefore known."""
-    for question in _questions(case, asked):
-        record, configs = question[2], _configs(case, question, asked.pilots or 40, asked.seed)
-        table = pd.concat(hdpower.solve(each, "n", record["true"], max_=400) for each in configs)
-        lows, highs = table.estimate_low.fillna(400), table.estimate_high.fillna(math.inf)
-        yield record | {
-            "median n/true": np.median(table.estimate.fillna(math.inf)) / record["n"],
-            "coverage": np.mean((lows <= record["n"]) & (record["n"] <= highs)),
-            "median high/low": np.median(highs / lows),
-            "pilots' most/least": table.estimate.max() / table.estimate.min(),
+                found += answers(config_of(case, truth.pilot(rng, size), keys) | {"seed": seed})
+            except hdpower.InputError as error:
+                print("refused:", error, file=sys.stderr)
+        estimates, lows, highs = np.reshape(found, (-1, 3)).T
+        yield {
+            "test": case.test,
+            "pilot": size,
+            "true n": true,
+            "pilots": len(found),
+            "median n/true": np.median(estimates) / math.ceil(true),
+            "coverage": np.mean((lows <= math.ceil(true)) & (true <= highs)),
+            "too low": np.mean(highs < true),
+            "median low": np.median(lows),
+            "median high": np.median(highs),
+            "seconds": time.process_time() - start,
         }
 
 
-def speed(program: list[str]) -> None:
-    """The CPU time of whole commands, with this hdpower or another, after one run to compile."""
-    folder, page = Path(FOLDER.name), Path(__file__).parents[1] / "docs/how-to/smallest-shift.md"
-    for name, text in re.findall(r"^# (\w+\.\w+)\n(.*?)^```", page.read_text(), re.S | re.M):
-        (folder / name).write_text(text)
-    subprocess.run([sys.executable, "save_embeddings.py"], cwd=folder, check=True)
-    fair = next(case for case in pilot_cases.observed([]) if case.name == "fair")
-    small = Truth(fair).pilot(np.random.default_rng(0), 50)
-    commands = {"": ["drift.yaml", "--for=shift", "--set=n=20", "--set=d=5"]}
-    for direction in ("random", "pc1"):
-        commands[direction] = [
-            "drift.yaml",
-            "--for=shift",
-            f"--set=alternative.direction={direction}",
-        ]
-    for name, frame in {"observed, 100 rows": small, "observed, 6,366 rows": fair.frame}.items():
-        frame.to_csv(folder / f"{len(frame)}.csv", index=False)
-        pilot = {"family": "pilot", "data": f"{len(frame)}.csv", "group": "group"}
-        (folder / f"{len(frame)}.yaml").write_text(str({"alternative": pilot, "tests": "mmd"}))
-        commands[name] = [f"{len(frame)}.yaml", "--for=n"]
-    for name, words in commands.items():
-        start = sum(os.times()[2:4])
-        subprocess.run(
-            [*program, "solve", *words, "--jobs=1"], cwd=folder, check=True, capture_output=True
+def chance(asked: argparse.Namespace) -> Iterator[Record]:
+    """The share of pilots with shuffled labels whose n has an upper end."""
+    for case in pilot_cases.observed([]):
+        if case.name in ("fair", "randhie", "digits", "strong: cancer's errors"):
+            truth, rng = Truth(case), np.random.default_rng(asked.seed)
+            for size in (5, 20):
+                configs = (
+                    config_of(case, truth.pilot(rng, size, True), {}) for _ in range(asked.pilots)
+                )
+                rows = (load_study(config | {"n": 10**6}).rows[0] for config in configs)
+                bounded = np.mean([row.calculated_power("low") > 0.06 for row in rows])
+                yield {"data": case.name, "pilot": size, "bounded by chance": bounded}
+
+
+def selection(asked: argparse.Namespace) -> Iterator[Record]:
+    """The true power of the best of eight tests, at the n at which it promises 0.8."""
+    case = next(case for case in pilot_cases.observed([]) if case.name == "fair")
+    truth, rng = Truth(case), np.random.default_rng(asked.seed)
+    tests = [
+        {"statistic": name, "standardise": own}
+        for name in ("permanova", "energy")
+        for own in (False, True)
+    ]
+    tests += [
+        {"statistic": "mmd", "bandwidth": rule, "standardise": own}
+        for rule in ("0.5*median", "median")
+        for own in (False, True)
+    ]
+    trues = []
+    for k, test in enumerate(tests):
+        options = {key: value for key, value in test.items() if key != "statistic"}
+        trues.append(
+            true_n(Truth(Case(f"fair, test {k}", case.frame, test["statistic"], options)), asked)
         )
-        if name:
-            print(f"{name} | {sum(os.times()[2:4]) - start:.2f} s", flush=True)
+    pilots = [truth.pilot(rng, 30) for _ in range(asked.pilots)]
+    for how, studies in (("each alone", [[test] for test in tests]), ("together", [tests])):
+        ratios = []
+        for pilot in pilots:
+            found = [n for some in studies for n, *_ in answers(config_of(case, pilot, {}, some))]
+            ratios.append(min(found) / trues[np.argmin(found)])
+        yield {"tests": how, "median of the best n over its true one": np.median(ratios)}
+
+
+def pilots() -> Iterator[tuple[str, ...]]:
+    """CPU seconds of the whole command `solve --for n`, on pilots of two groups."""
+    yield "Question", "Seconds"
+    cases = {case.name: case for case in pilot_cases.observed([])}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, size in (
+            ("fair", 5),
+            ("fair", 50),
+            ("strong: cancer's errors", 50),
+            ("fair", 2000),
+        ):
+            Truth(cases[name]).pilot(np.random.default_rng(0), size).to_csv(
+                f"{folder}/rows.csv", index=False
+            )
+            pilot = {"family": "pilot", "data": "rows.csv", "group": "group"}
+            Path(folder, "plan.yaml").write_text(
+                str({"alternative": pilot, "tests": cases[name].test})
+            )
+            start, words = sum(os.times()[2:4]), ["solve", "plan.yaml", "--for=n", "--jobs=1"]
+            words.append(f"--out={len(name)}-{size}")
+            subprocess.run(
+                [sys.executable, "-m", "hdpower", *words],
+                cwd=folder,
+                check=True,
+                capture_output=True,
+            )
+            if size > 5:  # The first run may compile.
+                yield f"{name}, {2 * size:,} rows", f"{sum(os.times()[2:4]) - start:.2f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["observed", "medians", "intervals", "answers", "speed"])
-    parser.add_argument("--program", help="for `speed`, another hdpower to time")
-    parser.add_argument("--counts", nargs="*", type=Path, default=[], help="more tables of counts")
+    parser.add_argument("part", choices=[*CASES, "chance", "selection"])
+    parser.add_argument("--counts", nargs="*", type=Path, default=[], help="a table of gut counts")
     parser.add_argument("--only", nargs="*", default=[""], help="parts of the names of cases")
-    parser.add_argument("--tests", nargs="*", help="in place of each injected case's own")
-    parser.add_argument("--sizes", nargs="*", type=int, help="of the pilots, in units a group")
-    parser.add_argument("--n", nargs="*", type=int, default=[15, 100], help="for injected effects")
-    parser.add_argument("--pilots", type=int)
-    parser.add_argument("--trials", type=int, default=64, help="for each pilot, in `medians`")
-    parser.add_argument("--truth", type=int, default=2000, help="the studies behind a true power")
+    parser.add_argument("--pilots", type=int, default=100)
+    parser.add_argument("--studies", type=int, default=600, help="behind each of two true powers")
+    parser.add_argument("--truths", type=Path, default=Path(tempfile.gettempdir(), "truths.json"))
     parser.add_argument("--seed", type=int, default=0)
     asked = parser.parse_args()
-    if asked.part == "speed":
-        speed([asked.program] if asked.program else [sys.executable, "-m", "hdpower"])
-        return
-    warnings.simplefilter(
-        "ignore"
-    )  # One subsample in a thousand looks as if it were in time order.
+    warnings.simplefilter("ignore")  # A few subsamples look as if they were in time order.
     logging.getLogger("hdpower").setLevel(logging.ERROR)
-    cases = pilot_cases.observed if asked.part == "observed" else pilot_cases.injected
-    for case in cases(asked.counts):
-        if any(text in case.name for text in asked.only):
-            for record in globals()[asked.part](case, asked):
-                shown = (
-                    f"{k} {f'{v:.3g}' if isinstance(v, float) else v}" for k, v in record.items()
-                )
-                print(case.name, *shown, sep=" | ", flush=True)
+    records = (
+        globals()[asked.part](asked)
+        if asked.part not in CASES
+        else (
+            {"data": case.name} | record
+            for case in getattr(pilot_cases, asked.part)(asked.counts)
+            if any(text in case.name for text in asked.only)
+            for record in accuracy(case, asked)
+        )
+    )
+    for record in records:
+        shown = (f"{k} {f'{v:.3g}' if isinstance(v, float) else v}" for k, v in record.items())
+        print(*shown, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

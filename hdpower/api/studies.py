@@ -145,7 +145,11 @@ def solve_one(config: Config, key: str, power: float, most: float | None, setup:
                 else unknowns.effect_size(row, str(key), most)
             )
             # Rows that differ only in the value being solved for ask the same question.
-            question = row_key(unknown.row_at(720)), row.label, row.alternative_label
+            question = (
+                row_key(unknown.row_at(unknown.allowed(720))),
+                row.label,
+                row.alternative_label,
+            )
             distinct.setdefault(question, (number, unknown))
         plans = {number: solver.solve(unknown, target) for number, unknown in distinct.values()}
         asked = {"solve": {"for": key, "power": target, "max": most}}

@@ -13,16 +13,21 @@ def gather(
     ranks: Integers,
     packed: Floats,
 ) -> None:
-    """Of two rows with one origin and different ranks, the higher gives way to its stand-in."""
-    start = 0
-    for i in range(len(rows)):
-        own, out = table[rows[i]], packed[start : start + i]
-        for j in range(i):
-            out[j] = own[rows[j]]
-        for j in range(i):
-            if origins[j] == origins[i] and ranks[j] != ranks[i]:
-                out[j] = own[stand_ins[j]] if ranks[j] > ranks[i] else table[stand_ins[i], rows[j]]
-        start += i
+    """Fill each trial's packed distances from a table. All else is indexed by trial and row.
+
+    Of two rows with one origin and different ranks, the later gives way to its stand-in.
+    """
+    for trial in range(len(packed)):
+        row, stand_in, origin, rank = rows[trial], stand_ins[trial], origins[trial], ranks[trial]
+        start = 0
+        for i in range(len(row)):
+            own, out = table[row[i]], packed[trial, start : start + i]
+            for j in range(i):
+                out[j] = own[row[j]]
+            for j in range(i):
+                if origin[j] == origin[i] and rank[j] != rank[i]:
+                    out[j] = own[stand_in[j]] if rank[j] > rank[i] else table[stand_in[i], row[j]]
+            start += i
 
 
 @jit

@@ -7,32 +7,45 @@ import numpy as np
 
 from hdpower.engine import estimates
 from hdpower.engine.findings import Solution
+from hdpower.engine.probes import Probes
 from hdpower.engine.runner import Plan
 from hdpower.engine.unknowns import SampleSize, Split, Unknown
 from hdpower.families.family import Bound
 
 _CURVE_POINTS, _SPLITS = 14, 13
 _TRIALS_OF_A_SPLIT = 2000
+_CLOSE = 1.1  # Between effects this close, power is a straight line.
 _AS_GOOD = 0.01  # A split is as good as the best if its power is within this.
 
 
 def least_enough(unknown: Unknown, target: float, bound: Bound) -> float:
     """The least amount at which that bound of the power reaches the target, or infinity."""
-
-    def is_enough(amount: float) -> bool:
-        return unknown.row_at(amount).calculated_power(bound) >= target
-
-    low, high = unknown.allowed(0), unknown.allowed(math.inf)
-    if not is_enough(high):
-        return math.inf
-    if is_enough(low):
-        return low
-    while low < (middle := unknown.rounded(math.sqrt(low * high))) < high:
-        if is_enough(middle):
-            high = middle
-        else:
-            low = middle
-    return high
+    signal = Probes(unknown, target).signal
+    sides: dict[bool, tuple[float, float]] = {}  # the nearest amounts, each with its shortfall
+    amount = unknown.allowed(unknown.start)
+    step = 0.02
+    while True:
+        power = unknown.row_at(amount).calculated_power(bound)
+        is_enough = power >= target
+        shortfall = min(max(math.log(signal(target) / signal(power)), -1.0), 1.5)
+        sides[is_enough] = amount, shortfall
+        if len(sides) == 1:  # Steps lengthen, in case the power hardly moves.
+            size = max(abs(shortfall) / unknown.growth, step := 2 * step)
+            following = amount * math.exp(-size if is_enough else size)
+            if (following := unknown.allowed(following, not is_enough)) == amount:
+                return amount if is_enough else math.inf
+            amount = following
+            continue
+        (low, below), (high, above) = sides[False], sides[True]
+        share = below / (below - above or 1)
+        if isinstance(unknown, SampleSize):
+            if high - low == 1:
+                return high
+        elif high < _CLOSE * low:
+            return unknown.rounded(low * (high / low) ** share)
+        amount = unknown.rounded(low * (high / low) ** min(max(share, 0.15), 0.85))
+        if amount >= high:
+            amount = high - 1  # Only a whole n can round up to it.
 
 
 def root(unknown: Unknown, target: float) -> Solution:

@@ -82,7 +82,7 @@ class PilotError:
     def _with_bias(self, simulation: float) -> float:
         if self.pilot.method != "resample":
             return simulation
-        return math.hypot(simulation, _BIAS / self.pilot.fewest_units)
+        return math.hypot(simulation, _BIAS / self.pilot.source.pools.available.min())
 
 
 def pilot_error(row: Row, tally: Tally) -> Plan[PilotError | None]:
@@ -102,11 +102,12 @@ def pilot_error(row: Row, tally: Tally) -> Plan[PilotError | None]:
     parts, stretch = ([], 1.0) if pilot.is_observed else _on_parts(row, pilot)
     if not parts:
         return error
+    part_share = pilot.population.part_share
     # The error of small parts is scaled down so far that a first look may be enough.
-    for trials in _TRIALS_OF_A_PART[1:] if pilot.part_share > 0.1 else _TRIALS_OF_A_PART:
+    for trials in _TRIALS_OF_A_PART[1:] if part_share > 0.1 else _TRIALS_OF_A_PART:
         ledgers = yield [(part, trials) for part in parts]
         rejections = [int(ledger.shares(trials, row.level).sum()) for ledger in ledgers]
-        spread = Spread.of(rejections, trials, pilot.part_share, stretch)
+        spread = Spread.of(rejections, trials, part_share, stretch)
         if stretch == 1:
             spread = spread.given(*_probit(tally), _origin(error))
         # Near a power of 0 or 1, an error in Φ⁻¹ matters less.

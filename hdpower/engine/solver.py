@@ -20,7 +20,7 @@ from hdpower.engine.unknowns import SampleSize, Split, Unknown
 
 _WORTH = 2800
 """The trials near an answer are worth this many decisions, which fixes a power of 0.8 to ±0.015."""
-_FIRST_WORTH = 450  # That is usually enough beside a pilot's own error.
+_FIRST_WORTH = 700  # That is usually enough beside a pilot's own error.
 _STAGES = ((0.4, 0.15), (0.2, 0.55), (0.1, 1.0), (0.15, 1.1), (0.3, 1.5))
 """How far to either side of the estimate to try, in signal, and the share of `_WORTH` to reach."""
 _NEAR = 1.0  # in signal: further trials are left out of the fit

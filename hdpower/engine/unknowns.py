@@ -152,7 +152,7 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
     smallest.check()
     memory.refuse_excess(f"{row.test.name} on {smallest.cell}", memory.bytes_of_row(smallest), room)
     if row.is_calculated:
-        return SampleSize("n", unknown.row, least, least, most if up_to else _most_drawn(row))
+        return SampleSize("n", unknown.row, 64, least, most if up_to else _most_drawn(row))
     sizes = range(least, min(most, _most_drawn(row)) + 1)
     fitting = bisect_left(
         sizes, True, key=lambda n: not family.supports(unknown.row_at(n).cell.size)

@@ -1,5 +1,6 @@
 """What an injected effect does to a row. The result is a row that the pilot could have held."""
 
+import functools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,7 @@ class Change:
         return (self.shift, self.scale, self.fold) != (0, 1, 1)
 
     def times(self, factor: float) -> Change:
+        """The change that goes so many times as far."""
         scale, fold = (1 + factor * (ratio - 1) for ratio in (self.scale, self.fold))
         return Change(factor * self.shift, scale, fold, factor * self.contamination)
 
@@ -36,7 +38,7 @@ class Features:
 
     values: Floats
     columns: ColumnTraits
-    """Those of the whole pilot."""
+    """The traits of the whole pilot's columns."""
     places: Integers
     standardise: bool = False
 
@@ -65,9 +67,12 @@ class Features:
     def as_tested(self, rows: Floats) -> Floats:
         return (rows - self.centre) / self.units if self.standardise else rows
 
-    def principal_axis(self, number: int) -> Floats:
-        """Counting from 1. Its largest entry is positive."""
-        rows = self.deviations
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    def axis(self, direction: str) -> Floats | None:
+        """The principal component that a direction names, with its largest entry positive."""
+        if not direction.startswith("pc"):
+            return None
+        rows, number = self.deviations, int(direction.removeprefix("pc"))
         if len(rows) < rows.shape[1]:
             axis = rows.T @ np.linalg.eigh(rows @ rows.T).eigenvectors[:, -min(number, len(rows))]
         else:
@@ -78,7 +83,8 @@ class Features:
 
     def changed(self, rows: Integers, change: Change, axis: Floats | None, dither: float) -> Floats:
         """These rows after the change. Rounding has no bias if `dither` is uniform on (0, 1)."""
-        before, places, columns = self.values[rows], self.places, self.columns
+        places, columns = self.places, self.columns
+        before = self.values[rows]
         after = before.copy()
         if change.fold != 1:
             after[:, places] *= change.fold
@@ -102,7 +108,7 @@ class Features:
 
 
 def _rounded(values: Floats, dither: float) -> Floats:
-    """Each value goes up with the chance of its fraction, and each column keeps its sum."""
+    """Whole numbers with each column's sum. A value goes up with the chance of its fraction."""
     floors = np.floor(values + 1e-9)
     offsets = np.clip((dither + _GOLDEN * np.arange(values.shape[1])) % 1, 1e-4, 1 - 1e-4)
     carried = np.floor(np.cumsum(np.maximum(values - floors, 0), axis=0) + offsets)

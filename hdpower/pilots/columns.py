@@ -17,7 +17,7 @@ _MOST_UNFIT = 0.2  # of the columns, where one of them matters little
 
 @dataclass(frozen=True, eq=False)
 class ColumnTraits:
-    """Each property has an entry for each column of `values`."""
+    """What each column of `values` can hold. Each property has an entry for each column."""
 
     values: Floats
     names: Sequence[str]
@@ -59,16 +59,14 @@ class ColumnTraits:
         zeros = (self.values == 0).sum(axis=0) * self.amounts
         ends = np.maximum(*((self.values == end).mean(axis=0) for end in (low, high)))
         piled = np.where(self.steps > 0, ends, self._commonest)
-        return [
-            "is constant"
-            if low[k] == high[k]
-            else f"is 0 in {zeros[k]} of {rows} rows"
-            if zeros[k] > max(_ZEROS * rows, 1)
-            else f"has one value in {round(piled[k] * rows)} of {rows} rows"
-            if piled[k] > max(_PILE, 3 / rows)
-            else ""
-            for k in range(len(low))
-        ]
+        faults = [""] * len(low)
+        for k in np.flatnonzero(piled > max(_PILE, 3 / rows)):
+            faults[k] = f"has one value in {round(piled[k] * rows)} of {rows} rows"
+        for k in np.flatnonzero(zeros > max(_ZEROS * rows, 1)):
+            faults[k] = f"is 0 in {zeros[k]} of {rows} rows"
+        for k in np.flatnonzero(low == high):
+            faults[k] = "is constant"
+        return faults
 
     def movable(self, places: Integers, all_needed: bool) -> Integers:
         """The places that can be shifted or scaled. A direction may leave a few out."""
@@ -80,12 +78,12 @@ class ColumnTraits:
         unfit = [k for k in places.tolist() if self.faults[k]]
         if len(unfit) > (0 if all_needed else _MOST_UNFIT * len(places)):
             first = unfit[0]
-            folds = self.amounts[first] and self.values[:, first].any()
+            can_fold = self.amounts[first] and self.values[:, first].any()
+            instead = "`fold`, which keeps zeros, or " if can_fold else ""
             raise InputError(
                 f"{self._named(unfit)} {self.faults[first]}, so a shift or a scale would make "
                 "values that cannot occur, and a test would find those. Name other columns under "
-                f"`coordinates`, or use {'`fold`, which keeps zeros, or ' * int(folds)}"
-                "`contamination`.",
+                f"`coordinates`, or use {instead}`contamination`.",
                 "coordinates",
             )
         return np.setdiff1d(places, unfit)
@@ -106,7 +104,7 @@ class ColumnTraits:
 
     @cached_property
     def _barely_seen(self) -> Bools:
-        """A column that is often one value has a spread that rests on its few other rows."""
+        """Whether a column is often one value, so that its spread rests on a few other rows."""
         squares = (self.values - self.values.mean(axis=0)) ** 2
         squares /= np.maximum(squares.max(axis=0), 1e-300)
         carrying = squares.sum(axis=0) ** 2 / np.maximum((squares**2).sum(axis=0), 1)
@@ -126,5 +124,5 @@ class ColumnTraits:
             )
 
     def _named(self, places: list[int]) -> str:
-        others = f" (like {len(places) - 1:,} more)" * (len(places) > 1)
+        others = f" (like {len(places) - 1:,} more)" if len(places) > 1 else ""
         return f"the column {quote(self.names[places[0]])}{others}"

@@ -1,142 +1,258 @@
-"""A few sentences, fit for the methods section of a proposal, on what `solve` found."""
+"""A pilot's plan in words: notes on how it was read, and a paragraph for a methods section."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from hdpower import __version__
-from hdpower.core.test import Test
 from hdpower.families.family import Size
-from hdpower.pilots.coverage import effect_seen_by
-from hdpower.pilots.family import Pilot
-from hdpower.pilots.source import unit_name
+from hdpower.pilots.estimation import MOST_ROWS
+from hdpower.pilots.small_studies import simulated_near
 
-_HOW = {
-    "formula": "a three-moment approximation, corrected for the pilot's chance difference",
-    "resample": "simulation from the pilot's rows",
-    "subsample": "subsampling the pilot",
-}
+if TYPE_CHECKING:
+    from hdpower.pilots.family import Pilot
 
-
-def methods(pilot: Pilot, test: Test, size: Size, found: Mapping[str, Any], most: float) -> str:
-    """`found` holds the columns of a row of solve's table. `most` is the search's limit."""
-    key = found["solved_for"]
-    unused = ["metric"] * pilot.population.source.distances  # The file's own distances serve.
-    settings = test.settings().items()
-    options = ", ".join(f"{name} {value}" for name, value in settings if name not in unused)
-    calibration = f", with {found['permutations']:,} permutations" if test.permutes else ""
-    return (
-        f"Power was calculated with hdpower {__version__} for the test {test.name}"
-        f"{f' ({options})' * bool(options)} at level {found['level']:g}{calibration}, against "
-        f"{_effect(pilot, key)}. The pilot had {_pilot(pilot)}, and the method was "
-        f"{_HOW[pilot.method]}. {_answer(pilot, test, size, found, most)}"
-    )
+_CHANGES = {"fold": "a fold change", "shift": "a shift", "scale": "a change of scale"}
+_PLURALS = {"mouse": "mice", "person": "people", "child": "children", "fish": "fish"}
+_NOT_UNITS = {"cluster", "strata", "stratum", "name", "index", "row", "number", "code", "column"}
 
 
-def _listed(items: Any) -> str:
+def notes(pilot: Pilot) -> Iterator[str]:
+    """The roles of the pilot's columns, and what else a user should know of how it was taken."""
+    source = pilot.source
+    yield from (f"{role}: {line}" for role, line in source.dataset.summary.items())
+    if left_out := len(pilot.dataset) - len(source.values):
+        yield f"left out: {left_out:,} rows that the test cannot use"
+    if source.kind_of_unit != "rows":
+        yield f"n counts {source.kind_of_unit}"
+    if pilot.is_observed and len(source.values) > MOST_ROWS:
+        yield f"the effect is estimated from about {MOST_ROWS:,} of the rows, taken at random"
+    if pilot.shift:
+        yield f"shift is in {'standard deviations' if pilot.standardise else 'its own units'}"
+    if pilot.given("direction") and (stuck := pilot.natural_d() - len(pilot.population.places)):
+        yield f"the direction leaves out {stuck:,} columns that cannot move, such as constants"
+
+
+def units(pilot: Pilot) -> str:
+    """What n counts, as the user names it: by `units`, or by the column that tells them apart."""
+    source, reading = pilot.source, pilot.dataset.reading
+    columns = {"rows": pilot.dataset.summary.get("id", ""), "clusters": reading.cluster}
+    column = columns.get(source.kind_of_unit, reading.strata).split(":")[-1]
+    noun = re.sub(r"([-_ .](?i:id|no|number|name)|ID|Id)$", "", column.lstrip("#")).lower()
+    if pilot.units or not re.fullmatch(r"[a-z]{3,}", noun) or noun in _NOT_UNITS:
+        return pilot.units or str(source.kind_of_unit)
+    if noun in _PLURALS or noun in _PLURALS.values() or re.search(r"[^su]s$", noun):
+        return _PLURALS.get(noun, noun)
+    return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|x|ch|sh)$", r"\1e", noun)) + "s"
+
+
+def counted(pilot: Pilot, size: Size) -> str:
+    """What n is, such as "mice in each group"."""
+    where = "in each group" if size.m == size.n else "in the first group"
+    if pilot.source.pools.paired or len(pilot.sizes(size)) == 1:
+        where = "in all" if pilot.formula else ""
+    return " ".join(filter(None, [units(pilot), "to recruit" if pilot.dropout else "", where]))
+
+
+def beyond_reach(pilot: Pilot) -> str:
+    """Advice for an n that the pilot cannot support with its test."""
+    tests = "dcor or hsic" if pilot.outcome else "energy, permanova or mmd"
+    return f"For a larger n, use {tests} (at the median bandwidth), or a larger pilot."
+
+
+def paragraph(pilot: Pilot, size: Size, found: Mapping[str, Any]) -> str:
+    """Sentences for a proposal, from the cells of a row of solve's table."""
+    test, settings = pilot.test, pilot.test.settings()
+    if pilot.dataset.distances:  # The file's own distances serve.
+        settings.pop("metric", None)
+    options = ", ".join(f"{name} {value}" for name, value in settings.items())
+    analysis = f"{test.name} ({options})" if options else test.name
+    analysis += f" at level {found['level']:g}"
+    if test.permutes:
+        analysis += f", with {found['permutations']:,} permutations"
+    if pilot.adjust:
+        analysis += f", adjusted for {_listed(pilot.adjust)}"
+    if pilot.strata and not pilot.source.pools.paired:
+        analysis += f", within each {pilot.strata}"
+    sentences = [
+        f"Power was calculated with hdpower {__version__} for the test {analysis}, against "
+        f"{_effect(pilot, found['solved_for'])}.",
+        f"The pilot had {_rows(pilot)}, and the method was {_method(pilot, size)}.",
+        *_assumptions(pilot),
+        _answer(pilot, size, found),
+    ]
+    return " ".join(sentences)
+
+
+def _listed(items: Iterable[Any]) -> str:
     *first, last = map(str, items)
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _pilot(pilot: Pilot) -> str:
-    source = pilot.population.source
-    counts = _listed(f"{count:,}" for count in source.pools.available)
-    strata = len(source.pools.cells) * (not source.pools.paired)
-    d = source.values.shape[1]
-    features = f"{d:,} {'standardised ' * pilot.standardise}feature{'s' * (d > 1)}"
-    return (
-        f"{counts} {unit_name(source.pools)}{f' in {strata} strata' * (strata > 1)}, "
-        f"with {'a matrix of distances' if source.distances else features}"
-    )
+def _rows(pilot: Pilot) -> str:
+    source, d = pilot.source, pilot.natural_d()
+    text = f"{_listed(f'{count:,}' for count in source.pools.available)} {units(pilot)}"
+    if source.design.units is not None:
+        text += f" ({source.design.rows:,} rows)"
+    if len(source.pools.cells) > 1 and not source.pools.paired:
+        text += f" in {len(source.pools.cells)} strata"
+    if pilot.dataset.distances:
+        return f"{text}, with a matrix of distances"
+    kind = "standardised feature" if pilot.standardise else "feature"
+    return f"{text}, with {d:,} {kind}{'s' if d > 1 else ''}"
+
+
+def _method(pilot: Pilot, size: Size) -> str:
+    if not pilot.has_formula():
+        is_resampled = pilot.method == "resample"
+        return "simulation from the pilot's rows" if is_resampled else "subsampling the pilot"
+    sizes, method = pilot.sizes(size), "a three-moment approximation"
+    if pilot.kernel_effect(sizes).shapes and simulated_near(sizes):
+        method = "running the test on the pilot's resampled residuals"
+    if pilot.is_observed or pilot.contamination is not None:
+        method += ", corrected for the pilot's chance difference"
+    if pilot.rivals:
+        method += f" and for choosing among {len(pilot.rivals)} tests"
+    return method
+
+
+def _assumptions(pilot: Pilot) -> Iterator[str]:
+    """The rows that were chosen or left out, and what the plan takes for granted."""
+    summary = pilot.source.dataset.summary
+    chosen = [(pilot.group, pilot.groups)] if pilot.groups and "picked" in summary else []
+    if conditions := [f"{name} {' or '.join(labels)}" for name, labels in (*chosen, *pilot.where)]:
+        yield f"Only rows with {_listed(conditions)} were used ({summary.get('picked', 'all')})."
+    if "dropped" in summary:
+        yield f"We dropped {summary['dropped']}."
+    if left_out := len(pilot.dataset) - len(pilot.source.values):
+        yield f"We left out {left_out:,} rows, whose strata lack a group or whose total is too low."
+    if pilot.cluster_size:
+        yield f"Each of the study's {units(pilot)} will have {pilot.cluster_size:,} rows."
+    if pilot.dropout:
+        yield f"Of those recruited, {100 * pilot.dropout:g}% are expected to be lost."
+    if pilot.r2 is not None:
+        yield "The R² is taken as known, and the interval spans the directions that it could have."
+    if pilot.unseen_noise > 1.05:
+        yield (
+            f"The interval allows for up to {100 * pilot.unseen_share:.2g}% of outliers that the "
+            f"pilot missed, {pilot.outlier_scale:g} times as far out as other {units(pilot)}."
+        )
 
 
 def _effect(pilot: Pilot, solved: str) -> str:
     def amount(key: str) -> str:
         return "" if key == solved else f" of {getattr(pilot, key):g}"
 
-    source, places = pilot.population.source, pilot.population.places
+    source, places = pilot.source, pilot.population.places
     labels = [f'"{label}"' for label in source.labels]
+    term = f"the term {source.hypothesis.name} of the model {pilot.formula}"
+    if pilot.r2 is not None:
+        text = f"an R²{amount('r2')} " + (
+            f"for {term}" if pilot.formula else "between equal groups"
+        )
+        if pilot.reported_n:
+            text += (
+                f", as reported for {pilot.reported_n:,} units ({pilot.true_r2:.3g} less its bias)"
+            )
+        return text
+    if pilot.formula:
+        return f"the effect that a pilot showed for {term}"
     if pilot.outcome:
         return f"the dependence on {_listed(pilot.outcome)} that a pilot showed"
     if pilot.is_observed:
         return f"the difference that a pilot showed between the groups {_listed(labels)}"
     if pilot.contamination is not None:
-        first, second = labels
-        return f"a contamination{amount('contamination')} of group {first} by group {second}"
-    units = " (in standard deviations)" if pilot.standardise else " (in the data's units)"
-    words = {
-        "fold": "a fold change{}",
-        "shift": "a shift{}" + units,
-        "scale": "a change of scale{}",
-    }
-    effects = [words[key].format(amount(key)) for key in pilot.given(*words)]
+        return f"a contamination{amount('contamination')} of group {labels[0]} by group {labels[1]}"
+    scale = " (in standard deviations)" if pilot.standardise else " (in the data's units)"
+    effects = [
+        _CHANGES[key] + amount(key) + (scale if key == "shift" else "")
+        for key in pilot.given(*_CHANGES)
+    ]
     if not effects:
         return "no effect"
     if pilot.direction == "random":
         return f"{_listed(effects)} in a random direction"
     if pilot.direction != "coordinates":
         return f"{_listed(effects)} along principal component {pilot.direction[2:]}"
-    names = [f"column {name}" if name.isdigit() else name for name in source.names]
+    names = [f"column {name}" if name.isdigit() else name for name in source.columns.names]
     where = f"{len(places):,} features" if len(places) > 6 else _listed(names[k] for k in places)
     return f"{_listed(effects)} in {where}"
 
 
 def _sizes(pilot: Pilot, size: Size) -> str:
-    source = pilot.population.source
-    kind = unit_name(source.pools)
     if size.m == size.n:
-        each = " in each group" * (not source.pools.paired and not pilot.outcome)
-        return f"n = {size.n:,} {kind}{each}"
+        return f"n = {size.n:,} {counted(pilot, size)}"
+    first, second = "without the effect", "with it"
     if pilot.is_observed:
-        first, second = source.labels
-        return f'n = {size.n:,} {kind} in "{first}" and m = {size.m:,} in "{second}"'
-    return f"n = {size.n:,} {kind} without the effect and m = {size.m:,} with it"
+        first, second = (f'in "{label}"' for label in pilot.source.labels)
+    return f"n = {size.n:,} {units(pilot)} {first} and m = {size.m:,} {second}"
 
 
-def _answer(pilot: Pilot, test: Test, size: Size, found: Mapping[str, Any], most: float) -> str:
+def _answer(pilot: Pilot, size: Size, found: Mapping[str, Any]) -> str:
     key, goal = found["solved_for"], f"{100 * found['target_power']:g}% power"
     estimate, low, high = (found[f"estimate{end}"] for end in ("", "_low", "_high"))
-    effect, instead = (
-        "difference",
-        "State the smallest effect that matters instead, such as a shift.",
-    )
-    if pilot.outcome:
-        effect, instead = "dependence", "Use a larger pilot, or a stated effect in another family."
-    # An answer may also lack an end because m is fixed, or because no contamination exceeds 1.
-    is_absent, is_unclear = False, pilot.is_observed and size.m == size.n
-    if pilot.method == "formula":
-        is_absent, is_unclear, _ = effect_seen_by(test, pilot.population).effects == 0
-    if estimate is None and key == "n" and pilot.divergence(size.d) == 0:
-        return f"With no effect, no n gives {goal}."
+    if found["status"] == "best":
+        return (
+            f"The best split of {size.n + size.m:,} is {_sizes(pilot, size)}, with a power of "
+            f"{found['best_power']:.2f}. Any n from {low} to {high} is within 0.01 of that."
+        )
     if estimate is None:
-        least = ""
-        if low and math.isfinite(low):
-            least = f" It allows no {key} below {_number(low)}."
-        if is_absent:
-            return f"The pilot shows no {effect} beyond chance.{least} {instead}"
-        if key == "n" and math.isfinite(pilot.reach):
-            return (
-                f"No n that the pilot supports for this test gives {goal}.{least} {pilot.advice()}"
-            )
-        least = least.replace("It", "The pilot")
-        if key != "n":
-            return f"With {_sizes(pilot, size)}, no {key} that was tried gives {goal}.{least}"
-        if math.isinf(most):
-            return f"No n gives {goal}{f' with m = {size.m:,}' * (size.m != size.n)}.{least}"
-        return f"No n up to {most:,.0f} gives {goal}.{least} To look further, raise --max."
-    question, value = f"For {goal} with {_sizes(pilot, size)}", f"a {key} of {estimate:.3g}"
-    if key == "n":
-        question, value = f"For {goal}", _sizes(pilot, size)
+        return _no_answer(pilot, size, key, goal, low)
+    question, value = f"For {goal}", _sizes(pilot, size)
+    if key != "n":
+        question = f"For {goal} with {value}"
+        value = f"{'an R²' if key == 'r2' else f'a {key}'} of {estimate:.3g}"
     if found["status"] == "exceeded":
         return f"{question}, the least that was tried is enough: {value}."
-    span = f"{_number(low)} to {_number(high)}"
-    if is_open := math.isinf(low) or math.isinf(high):
-        span = f"{_number(low)} or more" if math.isinf(high) else f"{_number(high)} or less"
-    text = f"{question}, the estimate is {value}. "
-    text += f"Its 95% interval, which includes the pilot's own error, is {span}."
-    if is_open and is_unclear:
-        return f"{text} The pilot shows no clear {effect}, so it sets no upper limit. {instead}"
-    return text + " The pilot does not rule out that this power is out of reach." * is_open
+    text = f"{question}, the estimate is {value}. Its 95% interval, which includes the pilot's "
+    if math.isfinite(low) and math.isfinite(high):
+        return f"{text}own error, is {_number(low)} to {_number(high)}."
+    span = f"{_number(low)} or more" if math.isinf(high) else f"{_number(high)} or less"
+    text += f"own error, is {span}."
+    if _may_be_absent(pilot, size, "low"):
+        text += f" The pilot shows no clear {_noun(pilot)}, so it sets no upper limit."
+        return f"{text} {_instead(pilot)}"
+    return f"{text} The pilot does not rule out that this power is out of reach."
+
+
+def _no_answer(pilot: Pilot, size: Size, key: str, goal: str, low: float | None) -> str:
+    """The estimate never reaches the goal. `low` is the least amount that the interval allows."""
+    is_allowed = low is not None and math.isfinite(low)
+    least = f"no {key} below {_number(low)}" if low and is_allowed else ""
+    allowed = f" Its interval allows {least}, and does not rule out a larger one." if least else ""
+    if key == "n" and (not pilot.has_effect(size.d) or (pilot.r2 and not pilot.true_r2)):
+        return f"With no effect beyond chance, no n gives {goal}."
+    if pilot.has_formula() and _may_be_absent(pilot, size, "estimate"):
+        allowed = f" It allows {least}." if least else ""
+        return f"The pilot shows no {_noun(pilot)} beyond chance.{allowed} {_instead(pilot)}"
+    if key != "n":
+        return f"With {_sizes(pilot, size)}, no {key} that was tried gives {goal}.{allowed}"
+    if math.isfinite(pilot.reach):
+        text = f"No n that the pilot supports for this test gives {goal}."
+        return f"{text}{allowed} {beyond_reach(pilot)}"
+    which = "At the pilot's estimate, no" if is_allowed else "No"
+    if size.n < 10**7:
+        return f"{which} n up to {size.n:,} gives {goal}.{allowed} To look further, raise --max."
+    fixed = f" with m = {size.m:,}" if size.m != size.n else ""
+    return f"{which} n gives {goal}{fixed}.{allowed}"
+
+
+def _may_be_absent(pilot: Pilot, size: Size, bound: Any) -> bool:
+    """Whether that bound of an observed effect is 0. A fixed m too can leave n without an end."""
+    if pilot.has_formula():
+        return not pilot.changes_rows and not pilot.kernel_effect(pilot.sizes(size)).sizes[bound]
+    return pilot.is_observed and size.m == size.n
+
+
+def _noun(pilot: Pilot) -> str:
+    return "dependence" if pilot.outcome else "effect" if pilot.formula else "difference"
+
+
+def _instead(pilot: Pilot) -> str:
+    if pilot.outcome:
+        return "Use a larger pilot, or a stated effect in another family."
+    return "State the smallest effect that matters instead, such as a shift or an R²."
 
 
 def _number(value: float) -> str:

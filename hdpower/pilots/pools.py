@@ -8,6 +8,7 @@ distance between two copies is that from one of them to the other's stand-in.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +16,15 @@ from hdpower.arrays import Integers
 from hdpower.core.design import Design
 
 
-@dataclass(frozen=True)
-class Picks:
-    """An entry for each row of a trial."""
+class Picks(NamedTuple):
+    """An entry for each row of a trial, or of each of a stack of trials."""
 
     rows: Integers
     stand_ins: Integers
     origins: Integers
     """The pilot's unit, or pair, that it comes from."""
     ranks: Integers
-    """Those of the draws, in a random order. Of two copies, the higher one gives way."""
+    """A random order of the draws. Of two copies, the later one gives way to its stand-in."""
     groups: Integers
     """Its group in the trial."""
 
@@ -37,112 +37,140 @@ class Pools:
     """The pilot's own."""
 
     @cached_property
+    def groups(self) -> Integers:
+        """The group of each unit. Units without groups are all in one."""
+        return _groups_of(self.design)
+
+    @cached_property
     def cells(self) -> Integers:
         """The number of units, by stratum and group."""
-        counts = np.zeros((self.design.strata.max() + 1, self._groups.max() + 1), np.intp)
-        np.add.at(counts, (self.design.strata, self._groups), 1)
-        return counts
-
-    @property
-    def _groups(self) -> Integers:
-        return 0 * self.design.strata if self.design.groups is None else self.design.groups
+        return Design(self.design.strata, self.groups).counts
 
     @cached_property
     def paired(self) -> bool:
-        return len(self.cells) > 1 and int(self.cells.max()) <= 1 + (self.cells.shape[1] == 1)
+        """Whether each stratum holds one unit of each group or, with a single group, two."""
+        most = 2 if self.cells.shape[1] == 1 else 1
+        has_groups = self.design.groups is not None
+        return has_groups and len(self.cells) > 1 and int(self.cells.max()) <= most
 
     @cached_property
     def _units(self) -> Integers:
-        """In order of pool."""
-        return np.lexsort((self._groups, self.design.strata))
+        """The units in order of pool."""
+        return np.lexsort((self.groups, self.design.strata))
 
     @cached_property
     def _starts(self) -> Integers:
         starts: Integers = self.cells.cumsum().reshape(self.cells.shape) - self.cells
         return starts
 
-    @cached_property
-    def _rows(self) -> tuple[Integers, Integers, Integers]:
-        """The rows in order of unit, and each unit's start and count among them."""
-        units = self.design.units
-        assert units is not None
-        counts = np.bincount(units)
-        return np.argsort(units, kind="stable"), counts.cumsum() - counts, counts
-
     @property
     def available(self) -> Integers:
-        """The units of each group, or the pairs."""
+        """The number of units in each group, or of pairs."""
         counts: Integers = np.array([len(self.cells)]) if self.paired else self.cells.sum(axis=0)
         return counts
 
-    def strata(self, sizes: Sequence[int]) -> Integers:
-        """The stratum of each unit of a trial. Each group has the pilot's share in each stratum."""
+    def study(self, sizes: Sequence[int], balanced: bool = False) -> Design:
+        """The units of a study. Each group keeps its shares of the strata, unless `balanced`."""
         if self.paired:
-            return np.tile(np.arange(sizes[0], dtype=np.int32), len(sizes))
-        edges = self.cells.sum(axis=1).cumsum() / self.cells.sum()
-        each = [np.searchsorted(edges, (np.arange(size) + 0.5) / size) for size in sizes]
-        return np.concatenate(each).astype(np.int32)
+            return Design.of_groups(sizes, paired=True)
+        cells = self.cells.sum(axis=1, keepdims=True) if balanced else self.cells
+        edges = (cells.cumsum(axis=0) / cells.sum(axis=0)).T
+        strata = [
+            np.searchsorted(edges[group % len(edges)], (np.arange(size) + 0.5) / size)
+            for group, size in enumerate(sizes)
+        ]
+        return Design(np.concatenate(strata).astype(np.int32), Design.of_groups(sizes).groups)
 
-    def draw(
-        self, rng: np.random.Generator, trial: Design, sources: Integers, distinct: bool
-    ) -> tuple[Picks, Design]:
-        """Fill each unit of a trial from the pilot's group in `sources`.
+    def sources(self, study: Design) -> Integers:
+        """The pilot's group for each unit of a study: its own, or else the only one."""
+        return _groups_of(study) % self.cells.shape[1]
 
-        If `distinct`, no unit is drawn twice. The design that comes back knows the clusters.
+    def units(
+        self,
+        rng: np.random.Generator,
+        study: Design,
+        sources: Integers,
+        distinct: bool = False,
+        trials: int | None = None,
+    ) -> Picks:
+        """A unit of the pilot's group in `sources` for each unit of one trial, or of `trials`.
+
+        If `distinct`, no unit is drawn twice.
         """
-        groups = 0 * trial.strata if trial.groups is None else trial.groups
+        groups, strata = _groups_of(study), study.strata
+        count = study.sizes[0] if self.paired else study.size
+        shape = (count,) if trials is None else (trials, count)
         if self.paired:
-            pairs, count = len(self.cells), trial.sizes[0]
-            first = rng.permutation(pairs)[:count] if distinct else rng.integers(pairs, size=count)
-            other = (first + rng.integers(1, pairs, count)) % pairs
-            # Without groups, either member of a pair may be X.
-            swaps = rng.integers(2, size=count) * (self.cells.shape[1] == 1)
-            members = groups ^ swaps[trial.strata]
-            origins, ranks = first[trial.strata], rng.permutation(count)[trial.strata]
-            units, others = (
-                self._units[self._starts[each[trial.strata], 0] + members]
-                for each in (first, other)
-            )
+            pairs = len(self.cells)
+            first = rng.permutation(pairs)[:count] if distinct else rng.integers(pairs, size=shape)
+            other = (first + rng.integers(1, pairs, shape)) % pairs
+            members = groups
+            if self.cells.shape[1] == 1:  # Without groups, either member of a pair may be X.
+                members = groups ^ rng.integers(2, size=shape)[..., strata]
+            origins = first.take(strata, axis=-1)
+            units = self._units[self._starts[origins, 0] + members]
+            others = self._units[self._starts[other.take(strata, axis=-1), 0] + members]
         else:
-            starts, counts = self._starts[trial.strata, sources], self.cells[trial.strata, sources]
-            places = self._dealt(rng, starts) if distinct else rng.integers(counts)
+            starts, counts = self._starts[strata, sources], self.cells[strata, sources]
+            places = (
+                self._dealt(rng, starts, counts) if distinct else rng.integers(0, counts, shape)
+            )
             origins = units = self._units[starts + places]
-            others = self._units[starts + (places + rng.integers(1, counts.clip(2))) % counts]
-            ranks = rng.permutation(len(units))
-        if self.design.units is None:
-            return Picks(units, others, origins, ranks, groups), trial
-        rows, starts, counts = self._rows
-        slots = np.repeat(np.arange(len(units), dtype=np.int32), counts[units])
-        within = np.arange(len(slots)) - np.searchsorted(slots, slots)
-        own, spare = (rows[starts[u][slots] + within % counts[u][slots]] for u in (units, others))
-        picks = Picks(own, spare, origins[slots], ranks[slots], groups[slots])
-        return picks, Design(trial.strata, trial.groups, slots)
+            steps = rng.integers(1, counts.clip(2), shape)
+            others = self._units[starts + (places + steps) % counts]
+        ranks = rng.permuted(np.broadcast_to(np.arange(count), shape).copy(), axis=-1)
+        ranks = ranks.take(strata, axis=-1) if self.paired else ranks
+        return Picks(units, others, origins, ranks, groups)
 
-    def _dealt(self, rng: np.random.Generator, starts: Integers) -> Integers:
-        """Distinct places in the pools that begin at `starts`."""
+    @staticmethod
+    def _dealt(rng: np.random.Generator, starts: Integers, counts: Integers) -> Integers:
+        """Distinct places in the pools that begin at `starts` and have these `counts`."""
         places = np.empty_like(starts)
         for start in np.unique(starts):
-            wanted, count = starts == start, self.cells[self._starts == start].item()
-            places[wanted] = rng.choice(count, wanted.sum(), replace=False)
+            wanted = starts == start
+            places[wanted] = rng.choice(counts[wanted][0], wanted.sum(), replace=False)
         return places
 
-    def part(self, rng: np.random.Generator, shares: Sequence[float], fewest: int = 2) -> Integers:
+    def rows(
+        self, rng: np.random.Generator, units: Picks, cluster_size: int | None
+    ) -> tuple[Picks, Integers]:
+        """The rows of the clusters that were picked, or so many of each, and the unit of each."""
+        assert self.design.units is not None
+        counts = np.bincount(self.design.units)
+        rows, starts = self.shuffled_rows(rng), counts.cumsum() - counts
+        slots = np.arange(len(units.rows), dtype=np.int32).repeat(
+            cluster_size or counts[units.rows]
+        )
+        within = np.arange(len(slots)) - np.searchsorted(slots, slots)
+        own, spare, *rest = (each[slots] for each in units)
+        own, spare = (rows[starts[unit] + within % counts[unit]] for unit in (own, spare))
+        return Picks(own, spare, *rest), slots
+
+    def shuffled_rows(self, rng: np.random.Generator) -> Integers:
+        """The rows in order of cluster, and within each in a random order."""
+        assert self.design.units is not None
+        return np.lexsort((rng.random(self.design.rows), self.design.units))
+
+    def part(self, rng: np.random.Generator, shares: Sequence[float]) -> Integers:
         """The rows of about these shares of what is `available`, in their own order."""
         if self.paired:
             pairs = rng.permutation(len(self.cells))[: round(shares[0] * len(self.cells))]
             kept = np.isin(self.design.strata, pairs)
         else:
             kept, wanted = np.zeros(self.design.size, bool), self.cells * np.array(shares)
-            for start, count, size in zip(
-                self._starts.flat, self.cells.flat, wanted.flat, strict=True
-            ):
-                chosen = rng.permutation(count)[: max(int(size + rng.random()), fewest)]
+            pools = zip(self._starts.flat, self.cells.flat, wanted.flat, strict=True)
+            for start, count, size in pools:
+                chosen = rng.permutation(count)[: max(int(size + rng.random()), 2)]
                 kept[self._units[start + chosen]] = True
         return np.flatnonzero(kept if self.design.units is None else kept[self.design.units])
 
     def shares_for(self, rows: int) -> tuple[float, ...]:
-        """Those that leave about so many rows. Only the largest groups give any up."""
+        """The shares that leave about so many rows. Only the largest groups give any up."""
         counts = self.available
         ordered, units = np.sort(counts), counts.sum() * rows / self.design.rows
         most = np.max((units - ordered.cumsum() + ordered) / np.arange(len(counts), 0, -1))
         return tuple(np.minimum(most / counts, 1).tolist())
+
+
+def _groups_of(design: Design) -> Integers:
+    return np.zeros_like(design.strata) if design.groups is None else design.groups

@@ -1,7 +1,7 @@
-"""A pilot's table, with its groups chosen and its design checked."""
+"""A pilot's hypothesis, with the rows that can serve it."""
 
+import dataclasses
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,91 +9,144 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.core.design import Design
-from hdpower.errors import InputError, quote, suggest
-from hdpower.files.table import Table
+from hdpower.datasets.dataset import Dataset
+from hdpower.errors import InputError, quote
+from hdpower.hypotheses.hypothesis import Hypothesis, covariates_of, hypotheses_of, term_named
 from hdpower.pilots.columns import ColumnTraits
 from hdpower.pilots.pools import Pools
 
-_FEWEST, _FEWEST_IN_A_GROUP = 10, 5
+_FEWEST, _FEWEST_IN_A_GROUP, _FEWEST_CLUSTERS = 10, 5, 4
 
 
 @dataclass(frozen=True)
 class Source:
-    """Two are equal where their numbers and designs are, whatever their files and names."""
+    """A pilot's data and design. Two are equal where their numbers are, whatever their names."""
 
     digest: str
-    values: Floats = field(compare=False)
-    """The features or, with `distances`, the square matrix of those between the rows."""
-    outcomes: Floats | None = field(compare=False)
-    design: Design = field(compare=False)
-    distances: bool = field(compare=False)
-    names: tuple[str, ...] = field(compare=False)
-    labels: tuple[str, ...] = field(compare=False)
-    """Those of the groups, in the order of their numbers."""
+    hypothesis: Hypothesis = field(compare=False)
 
     @staticmethod
-    def of(table: Table, chosen: Sequence[str], d: int | None) -> Source:
-        """The first d features of the `chosen` groups, or of all groups in their order as text."""
-        width = 1 if table.distances else table.values.shape[1]
-        if d is not None and d > width:
-            held = "only distances" if table.distances else f"{width} features"
-            raise InputError(f"d is {d}, but {table.source} has {held}.", "d")
-        labels = tuple(chosen) or tuple(sorted(set(table.groups)))
-        for label in labels:
-            if label not in table.groups:
-                advice = suggest(label, sorted(set(table.groups)))
-                raise InputError(f"groups: no row has the label {quote(label)}. {advice}", "groups")
-        if len(labels) == 1 and not chosen:
-            raise InputError(
-                f"every row is in the group {quote(labels[0])}. Remove `group`.", "group"
+    def of(dataset: Dataset, formula: str = "", term: str = "") -> Source:
+        """The rows that the test would use, less those of strata that compare nothing."""
+        hypothesis = _hypothesis(dataset, formula, term)
+        if len(rows := _in_whole_strata(hypothesis.design)) < len(dataset):
+            hypothesis = _of_rows(hypothesis, rows)
+        design, content = hypothesis.design, hashlib.sha256()
+        arrays = [*(each.values for each in hypothesis.data), design.groups, design.strata]
+        arrays += [design.units, *(dataclasses.astuple(design.model) if design.model else ())]
+        for array in arrays:
+            is_array = isinstance(array, np.ndarray)
+            content.update(
+                repr((np.shape(array), dataset.distances) if is_array else array).encode()
             )
-        numbers = {label: number for number, label in enumerate(labels)}
-        # Rows without labels are one group.
-        groups = np.array(
-            [numbers.get(each, -1) for each in table.groups] or [0] * len(table.values)
-        )
+            content.update(np.ascontiguousarray(array).data if is_array else b"")
+        return Source(content.hexdigest(), hypothesis)
 
-        def design(rows: Integers) -> Design:
-            roles = groups if table.outcomes is None else (), table.strata, table.clusters
-            return Design.of_rows(
-                len(rows), *(np.array(r)[rows] if len(r) else None for r in roles)
-            )
+    @property
+    def dataset(self) -> Dataset:
+        return self.hypothesis.data[0]
 
-        rows = np.flatnonzero(groups >= 0)
-        rows = rows[_in_whole_strata(design(rows))]
-        values = table.values[np.ix_(rows, rows)] if table.distances else table.values[rows, :d]
-        outcomes = None if table.outcomes is None else table.outcomes[rows]
-        found = design(rows)
-        _refuse_few(Pools(found), labels)
-        content = hashlib.sha256(repr((values.shape, table.distances)).encode())
-        for part in (values, outcomes, found.groups, found.strata, found.units):
-            content.update(b"-" if part is None else np.ascontiguousarray(part).data)
-        names = table.names or tuple(str(k + 1) for k in range(width))
-        return Source(content.hexdigest(), values, outcomes, found, table.distances, names, labels)
+    @property
+    def values(self) -> Floats:
+        """The features or, with `distances`, the square matrix of those between the rows."""
+        return self.dataset.values
+
+    @property
+    def distances(self) -> bool:
+        return self.dataset.distances
+
+    @property
+    def design(self) -> Design:
+        return self.hypothesis.design
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels of the groups, in the order of their numbers."""
+        return self.hypothesis.labels
 
     @cached_property
     def pools(self) -> Pools:
         return Pools(self.design)
 
+    @property
+    def row_groups(self) -> Integers:
+        units = self.design.units
+        return self.pools.groups if units is None else self.pools.groups[units]
+
     @cached_property
     def columns(self) -> ColumnTraits:
-        return ColumnTraits(self.values, self.names)
+        numbers = [str(k + 1) for k in range(self.values.shape[1])]
+        return ColumnTraits(self.values, self.dataset.features or numbers)
 
-    def part(self, shares: tuple[float, ...], number: int) -> Source:
-        """A random share of the units, which is the same for one number at every effect and n."""
-        rows = self.pools.part(np.random.default_rng([number, int(self.digest[:16], 16)]), shares)
-        design = self.design
-        units = rows if design.units is None else design.units[rows]
-        groups = None if design.groups is None else design.groups[units]
-        return Source(
-            f"{self.digest} {shares} {number}",
-            self.values[np.ix_(rows, rows)] if self.distances else self.values[rows],
-            None if self.outcomes is None else self.outcomes[rows],
-            Design.of_rows(len(rows), groups, design.strata[units], units),
-            self.distances,
-            self.names,
-            self.labels,
-        )
+    @property
+    def kind_of_unit(self) -> str:
+        """What n counts."""
+        if self.pools.paired:
+            return "pairs" if self.pools.cells.shape[1] < 3 else "matched sets"
+        return "rows" if self.design.units is None else "clusters"
+
+    def rng(self, number: int) -> np.random.Generator:
+        """A stream that is the same for one pilot and number at every effect and n."""
+        return np.random.default_rng([number, int(self.digest[:16], 16)])
+
+    def take(self, rows: Integers, name: str) -> Source:
+        """Some of its rows, which `name` tells from any others."""
+        return Source(f"{self.digest} {name}", _of_rows(self.hypothesis, rows))
+
+    def refuse_few_units(self, is_observed: bool) -> None:
+        """Clusters are dear, and a stated effect needs only their noise, so fewer will do."""
+        counts, kind = self.pools.available, self.kind_of_unit
+        fewest, in_a_group = _FEWEST, _FEWEST_IN_A_GROUP
+        if self.design.units is not None and not is_observed:
+            fewest = in_a_group = _FEWEST_CLUSTERS
+        if len(counts) == 1 and counts[0] < fewest:
+            raise InputError(
+                f"a pilot needs at least {fewest} {kind}, but has {counts[0]}.", "data"
+            )
+        if counts.min() < in_a_group:
+            raise InputError(
+                f"the group {quote(self.labels[int(counts.argmin())])} has {counts.min()} of the "
+                f"{in_a_group} {kind} that a pilot needs in each. "
+                "Name those to compare under `groups`.",
+                "group",
+            )
+
+
+def _hypothesis(dataset: Dataset, formula: str, term: str) -> Hypothesis:
+    """That of `hdpower test`, with groups in their order as text. Or else one group, untested."""
+    reading, levels = dataset.reading, dataset.groups.levels if dataset.groups else ()
+    if formula:
+        terms = hypotheses_of(dataset, formula=formula)
+        if term or len(terms) == 1:
+            return term_named(terms, term) if term else terms[0]
+        names = ", ".join(each.name for each in terms)
+        raise InputError(f"name the `term` to plan for: one of {names}.", "formula")
+    if reading.outcome:
+        return hypotheses_of(dataset, dataset.outcome())[0]
+    if len(levels) > 1:
+        reading = dataclasses.replace(reading, groups=reading.groups or tuple(sorted(levels)))
+        return hypotheses_of(dataclasses.replace(dataset, reading=reading))[0]
+    if levels and len(reading.groups) != 1:
+        raise InputError(f"every row is in the group {quote(levels[0])}. Remove `group`.", "group")
+    strata, clusters = (
+        each and each.labels.astype(str) for each in (dataset.strata, dataset.clusters)
+    )
+    design = Design.of_rows(
+        len(dataset), np.zeros(len(dataset)), strata, clusters, covariates_of(dataset)
+    )
+    return Hypothesis("", (dataset,), design, levels)
+
+
+def _of_rows(hypothesis: Hypothesis, rows: Integers) -> Hypothesis:
+    design = hypothesis.design
+    units = rows if design.units is None else design.units[rows]
+    groups = None if design.groups is None else design.groups[units]
+    model = design.model and design.model.take(rows)
+    return dataclasses.replace(
+        hypothesis,
+        data=tuple(each.take(rows) for each in hypothesis.data),
+        design=Design.of_rows(len(rows), groups, design.strata[units], units, model),
+    )
 
 
 def _in_whole_strata(design: Design) -> Integers:
@@ -107,30 +160,6 @@ def _in_whole_strata(design: Design) -> Integers:
             "strata",
         )
     if not whole.any() and len(cells) > 1:
-        raise InputError(
-            "no stratum holds units of every group. If its rows are one subject's, and the "
-            "subjects are in different groups, name the column under `cluster`.",
-            "strata",
-        )
+        raise InputError("no stratum holds units of every group. Use fewer `groups`.", "strata")
     kept = whole[design.strata] | (len(cells) == 1)
     return np.flatnonzero(kept if design.units is None else kept[design.units])
-
-
-def _refuse_few(pools: Pools, labels: Sequence[str]) -> None:
-    counts, kind = pools.available, unit_name(pools)
-    if len(counts) == 1 and counts[0] < _FEWEST:
-        raise InputError(f"a pilot needs at least {_FEWEST} {kind}, but has {counts[0]}.", "data")
-    if counts.min() < _FEWEST_IN_A_GROUP:
-        raise InputError(
-            f"the group {quote(labels[int(counts.argmin())])} has {counts.min()} of the "
-            f"{_FEWEST_IN_A_GROUP} {kind} that a pilot needs in each. "
-            "Name those to compare under `groups`.",
-            "group",
-        )
-
-
-def unit_name(pools: Pools) -> str:
-    """What n counts."""
-    if pools.paired:
-        return "pairs" if pools.cells.shape[1] < 3 else "matched sets"
-    return "rows" if pools.design.units is None else "clusters"

@@ -39,7 +39,7 @@ class Spread:
 
     @classmethod
     def of(cls, rejections: Sequence[float], trials: int, share: float, stretch: float = 1) -> Self:
-        """From parts with that share of the units and that many trials; errors times `stretch`."""
+        """The spread of parts with that share of the units. `stretch` multiplies its errors."""
         from scipy.special import log_ndtr, ndtri
 
         counts, repeats = np.unique(rejections, return_counts=True)
@@ -57,9 +57,10 @@ class Spread:
         return cls(means.ravel(), sigmas, weights.ravel() / weights.sum(), factor)
 
     def given(self, probit: float, simulation: float, origin: float) -> Self:
-        """Parts centre near the whole pilot's value, and vary less the nearer that is to `origin`.
+        """The posterior once the whole pilot's value is known, with its simulation's error.
 
-        Where few trials reject, the counts alone could not rule out a wide spread.
+        Parts centre near that value, and vary less the nearer it is to `origin`. Where few trials
+        reject, the counts alone could not rule out a wide spread.
         """
         if probit > _SATURATED:
             return self
@@ -102,7 +103,7 @@ class Spread:
     def about(
         self, centres: Floats | float, simulation: float, origin: float
     ) -> tuple[float, float]:
-        """Errors are proportional to the distance from `origin`, which may be −∞."""
+        """The 95% interval about a value, whose errors grow with its distance from `origin`."""
         from scipy.optimize import brentq
         from scipy.special import ndtr
 

@@ -162,7 +162,7 @@ def _chart(
             MathTextParser("path").parse(formula)
         except ValueError:
             raise InputError(f"matplotlib cannot typeset the formula {formula}.") from None
-    chart = arrange(results, "test" if _shows_curves(results, x) else x, panels, bare)
+    chart = arrange(results, "test" if pilot_figure.suits(results, x) else x, panels, bare)
     advice = "Choose another --x or --panels, or use `hdpower table`."
     refuse_crowd(chart, results.path or "the DataFrame", advice)
     return chart, fonts
@@ -180,12 +180,7 @@ def style(fonts: Sequence[str]) -> Iterator[None]:
         yield
 
 
-def _shows_curves(results: Results, x: str | None) -> bool:
-    """Whether the answers of a pilot are drawn as its whole curves of power."""
-    return pilot_figure.suits(results) and x in (None, results.lines[0].text("solved_for"))
-
-
 def _draw(chart: Chart, x: str | None) -> Figure:
-    if _shows_curves(chart.results, x):
+    if pilot_figure.suits(chart.results, x):
         return pilot_figure.draw(chart)
     return heatmap.draw(chart) if chart.is_heatmap else _DRAW[chart.results.kind](chart)

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from hdpower.report import wording
+from hdpower.report.markup import for_figure
 from hdpower.report.panels import Chart
 from hdpower.report.power_figure import LEVEL, draw_band
 from hdpower.report.sheet import open_sheet, remark
@@ -16,23 +17,31 @@ from hdpower.results.frame import Line, Results
 _ANSWER: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 5}
 
 
-def suits(results: Results) -> bool:
-    return results.kind == "solve" and any("curve" in line.notes for line in results.lines)
+def suits(results: Results, x: str | None) -> bool:
+    """Whether answers are drawn as whole curves. Sizes of cluster are drawn against n instead."""
+    if results.kind != "solve" or not any("curve" in line.notes for line in results.lines):
+        return False
+    is_a_trade = len({line.text("cluster_size") for line in results.lines}) > 1
+    return x == results.lines[0].text("solved_for") or (x is None and not is_a_trade)
 
 
 def draw(chart: Chart) -> Figure:
     """Each test's curve, with a dot where it reaches the target. `chart` has no x axis."""
     sheet = open_sheet(_along_the_unknown(chart), True, 0 if chart.bare else len(chart.curves))
+    units, *other_units = {line.notes.get("units") for line in chart.results.lines}
     for axes, panel, traces in sheet.panels():
         target, answers = panel.lines[0]["target_power"], []
         axes.set_ylim(-0.02, 1.03)
         if axes.get_ylabel():
             axes.set_ylabel("power")
+        if axes.get_xlabel() and panel.x == "n" and units and not other_units:
+            axes.set_xlabel(for_figure(f"n, {units}", 60))
         axes.axhline(target, **LEVEL)
         for trace in traces:
             draw_band(axes, trace, marker="")
             line, colour = trace.lines[0], trace.style.colour
-            axes.plot([line["estimate"]], [target], color=colour, scalex=False, **_ANSWER)
+            height = line["best_power"] if line.text("status") == "best" else target
+            axes.plot([line["estimate"]], [height], color=colour, scalex=False, **_ANSWER)
             answer = " ".join(filter(None, wording.answer(line)))
             answers.append((f"{wording.symbol(panel.x)}: {answer}, {trace.name}", colour))
         if not chart.bare:

@@ -15,7 +15,7 @@ def study(tmp_path):
     def write(rows, labels=None, tests=("energy",), top=None, **keys):
         frame = pd.DataFrame(rows).add_prefix("x").assign(**(labels or {}))
         frame.to_csv(tmp_path / "pilot.csv", index=False)
-        roles = {key: key for key in labels or ()}
+        roles = {key: key for key in ("group", "strata", "cluster", "outcome") if key in frame}
         alternative = {"family": "pilot", "data": str(tmp_path / "pilot.csv")} | roles | keys
         return {"alternative": alternative, "tests": list(tests), "permutations": 99} | (top or {})
 
@@ -27,8 +27,9 @@ def sample():
     """The first row's trials, with their points."""
 
     def draw(config, n, trials=1, standardise=False):
-        cell = load_study(config | {"n": n}).rows[0].cell
+        row = load_study(config | {"n": n}).rows[0]
         rngs = [np.random.default_rng(seed) for seed in range(trials)]
-        return cell.family.sample(rngs, cell.size, Needs(points=True), None, standardise)
+        how = Needs(points=True), row.test.normalisation, standardise
+        return row.cell.family.sample(rngs, row.cell.size, *how)
 
     return draw

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import hdpower
 from hdpower.core.data import square
-from hdpower.pilots import variables
+from hdpower.pilots import resampling
 from hdpower.pilots.changes import Change, Features
 from hdpower.pilots.columns import ColumnTraits
 
@@ -122,7 +122,7 @@ def test_shared_distances_are_those_of_each_trials_own_rows(
 ):
     config = study(ROWS, DESIGNS[design], shift=2, scale=1.5, direction=direction)
     shared = sample(config, 30).variables[0].distances("euclidean").raw
-    monkeypatch.setattr(variables, "LARGEST_TABLE", 0)
+    monkeypatch.setattr(resampling, "LARGEST_TABLE", 0)
     assert sample(config, 30).variables[0].distances("euclidean").raw == pytest.approx(shared)
 
 

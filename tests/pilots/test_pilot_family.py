@@ -25,7 +25,7 @@ MIX = {"labels": TWO, "groups": ["a", "b"], "contamination": 0.1}
         ({"rows": ROWS[:9]}, "at least 10 rows"),
         ({"top": {"d": 4}}, "has 3 features"),
         ({"coordinates": 4}, "more than d = 3"),
-        ({"coordinates": "x2", "top": {"d": 2}}, "not among the first"),
+        ({"coordinates": "x2", "top": {"d": 2}}, "among the first d = 2 features, has no column"),
         ({"coordinates": 2, "direction": "pc1"}, "not both"),
         ({"direction": "pc4"}, "only 3 principal components"),
         ({"labels": TWO, "shift": 1}, r"remove `shift`.*groups: \[control\]"),
@@ -34,7 +34,7 @@ MIX = {"labels": TWO, "groups": ["a", "b"], "contamination": 0.1}
         ({"labels": TWO, "contamination": 0.1}, r"groups: \[a, b\]"),
         ({**MIX, "labels": TWO | PAIRS}, "cannot keep pairs"),
         ({"labels": TWO | PAIRS, "top": {"m": 9}}, "Remove m"),
-        ({"labels": {"group": list("a" * 20 + "b" * 20)} | PAIRS}, "under `cluster`"),
+        ({"labels": {"group": list("a" * 20 + "b" * 20)} | PAIRS}, "confounded with the strata"),
         ({"labels": TWO, "tests": ["max_mean"], "top": {"n": 17}}, "n up to 16.*energy"),
         ({"tests": ["mmd_linear"], "shift": 1, "top": {"n": 21}}, "n up to 20"),
         ({"tests": [{"statistic": "mmd", "bandwidth": 0.1}], "top": {"n": 21}}, "n up to 20"),
@@ -77,8 +77,12 @@ def test_groups_without_any_noise_are_refused(study):
         hdpower.solve(study(np.arange(40)[:, None] % 2 * [1.5, 2.5], TWO))
 
 
-def test_roles_are_shown_once_and_no_absolute_path_is_kept(study, caplog, tmp_path):
-    table = hdpower.run(study(ROWS, TWO | PAIRS, top={"n": [10, 20]}))
+def test_roles_are_logged_once_if_asked_for_and_no_absolute_path_is_kept(study, caplog, tmp_path):
+    config = study(ROWS, TWO | PAIRS, top={"n": [10, 20]})
+    hdpower.run(config)
+    assert not caplog.text
+    caplog.set_level("INFO", "hdpower")
+    table = hdpower.run(config)
     assert caplog.text.count("features: 3 (x0, x1, x2)") == caplog.text.count("n counts pairs") == 1
     assert list(table.data) == ["pilot.csv"] * 2
     assert str(tmp_path) not in table.to_csv()

@@ -25,8 +25,9 @@ def test_the_spread_of_parts_is_told_from_the_noise_of_their_trials(sigma, share
 
 def test_the_interval_for_n_is_about_that_of_the_pilots_variance(study):
     """A t test needs 15.7 s²/shift² + 1, and s² from 30 normal rows spans a factor of 2.9."""
-    rows = stats.zscore(stats.norm.ppf((np.arange(30) + 0.5) / 30), ddof=1)[:, None]
-    answer = hdpower.solve(study(rows, tests=["permanova"], shift=0.5)).iloc[0]
+    rows = stats.zscore(stats.norm.ppf((np.arange(30) + 0.5) / 30), ddof=1)
+    rows = np.random.default_rng(0).permutation(rows)[:, None]
+    answer = hdpower.solve(study(rows, tests=["permanova"], shift=0.5, outlier_scale=1)).iloc[0]
     assert answer.estimate == pytest.approx(66, rel=0.15)
     assert 2 < answer.estimate_high / answer.estimate_low < 5
 

@@ -30,6 +30,28 @@ def test_a_fixed_m_that_leaves_n_unbounded_does_not_deny_a_clear_difference(stud
     assert 'rows in "a" and m = 30 in "b"' in text
 
 
+def test_an_estimate_out_of_reach_does_not_deny_what_its_interval_allows(study, printed):
+    text = printed(study(*two_groups(30, 0.4), ["permanova"], {"m": 8}))
+    assert "At the pilot's estimate, no n gives 80% power with m = 8. Its interval allows" in text
+
+
+def test_the_methods_name_the_units_and_the_rows_that_were_used(study, printed, cli):
+    rows = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([0, 2, 9], 30)[:, None]
+    rows[0, 0] = np.nan
+    labels = {"group": np.repeat(list("abc"), 30), "mouse_id": np.arange(90) // 2}
+    keys = {"cluster": "mouse_id", "groups": ["a", "b"], "missing": "drop", "dropout": 0.2}
+    text = printed(study(rows, labels, **keys))
+    wanted = ["15 and 15 mice (59 rows)", "group a or b were used (60 of 90 rows)"]
+    wanted += [
+        "dropped 1 of 60 rows",
+        "20% are expected to be lost",
+        "mice to recruit in each group",
+    ]
+    assert [each for each in wanted if each not in text] == []
+    figure = hdpower.figure("results/study")
+    assert "mice to recruit in each group" in figure.axes[0].get_xlabel()
+
+
 def test_no_metric_is_claimed_for_a_matrix_of_distances(study, printed, tmp_path):
     rows, labels = two_groups(20, 1.5)
     names = [f"s{k}" for k in range(40)]

@@ -1,7 +1,5 @@
 """Whether a pilot can support a question. Each refusal says what would work."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from hdpower.arrays import Integers
@@ -9,29 +7,31 @@ from hdpower.core.metric import METRICS, PRECOMPUTED
 from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.families.product import check_count, count_of
-from hdpower.files.table import Table, find_column
-from hdpower.pilots.coverage import MOST_OBSERVED
+from hdpower.files.cells import find_column
 from hdpower.pilots.population import Population
-from hdpower.pilots.settings import PilotSettings
-from hdpower.pilots.source import Source, unit_name
+from hdpower.pilots.settings import ON_ROWS, PilotSettings
+from hdpower.pilots.source import Source
 
 _FEWEST_IN_A_POOL = 4  # Half of them must still have stand-ins.
 
 
-def population(asked: PilotSettings, source: Source) -> Population:
+def population_of(asked: PilotSettings, source: Source) -> Population:
     """The pilot, with the columns that can bear its effect."""
-    if not asked.is_observed:
+    source.refuse_few_units(asked.is_observed)
+    if asked.cluster_size and source.design.units is None:
+        raise InputError("`cluster_size` needs clusters of several rows in the pilot.", "cluster")
+    if asked.changes_rows or asked.contamination is not None:
         _refuse_small_pools(asked, source)
     if source.distances:
-        if keys := asked.given("shift", "scale", "fold", "standardise", "coordinates", "direction"):
+        if keys := asked.given(*ON_ROWS, "standardise"):
             raise InputError(
                 f"`{keys[0]}` needs the features, but {asked.data} holds only distances. Give the "
-                "table of features, or use `group`, with or without `contamination`.",
+                "table of features, or use `r2`, or `group` with or without `contamination`.",
                 keys[0],
             )
         return Population(source)
     places: Integers = np.empty(0, np.intp)
-    if not (asked.outcome or asked.compares_groups):
+    if asked.changes_rows:
         places = _places(asked, source)
         if asked.fold is not None:
             source.columns.check_fold(places)
@@ -46,11 +46,9 @@ def population(asked: PilotSettings, source: Source) -> Population:
 
 
 def _affected(asked: PilotSettings, places: Integers) -> Integers:
-    return (
-        places
-        if asked.given("shift", "scale", "fold") and not asked.given("direction")
-        else places[:0]
-    )
+    """The columns that an effect moves one by one."""
+    is_by_column = asked.given("shift", "scale", "fold") and not asked.given("direction")
+    return places if is_by_column else places[:0]
 
 
 def _places(asked: PilotSettings, source: Source) -> Integers:
@@ -60,11 +58,8 @@ def _places(asked: PilotSettings, source: Source) -> Integers:
     if not isinstance(asked.coordinates, tuple):
         check_count("coordinates", asked.coordinates, d)
         return np.arange(count_of(asked.coordinates, d))
-    width = len(source.names)
-    places = np.unique([find_column(k, source.names, width, asked.data) for k in asked.coordinates])
-    if places[-1] >= d:
-        raise InputError(f"an affected column is not among the first d = {d}.", "coordinates")
-    return places
+    names = source.dataset.features
+    return np.unique([find_column(k, names, d, source.dataset.source) for k in asked.coordinates])
 
 
 def _refuse_small_pools(asked: PilotSettings, source: Source) -> None:
@@ -83,11 +78,23 @@ def _refuse_small_pools(asked: PilotSettings, source: Source) -> None:
 
 
 def refuse_unfit(test: Test, asked: PilotSettings, population: Population) -> None:
+    """Raise an InputError unless the test can take the pilot's rows, with their effect."""
     source, needs = population.source, test.needs()
+    if asked.r2 is not None and test.name != "permanova":
+        raise InputError(
+            f"`r2` is PERMANOVA's, and does not tell how large an effect {test.name} would see. "
+            "Use permanova, or state a `shift` or a `fold`.",
+            "tests",
+        )
+    if source.design.model and len(source.design.sizes) == 1 and source.design.groups is not None:
+        Test.check(test, source.design)  # One group has no term, but the test must take covariates.
+    elif source.design.model:
+        test.check(source.design)
     if source.distances:
-        if needs.points or test.standardise:
+        if needs.points or test.alters_values:
+            what = test.name if needs.points else test.normalisation or "standardise"
             raise InputError(
-                f"{'standardise' if test.standardise else test.name} needs the features, but "
+                f"{what} needs the features, but "
                 f"{asked.data} holds only distances. Use permanova, energy or mmd as they are.",
                 "tests",
             )
@@ -96,37 +103,22 @@ def refuse_unfit(test: Test, asked: PilotSettings, population: Population) -> No
         raise InputError(f"metric: precomputed needs distances, but {asked.data} has features.")
     if test.standardise:
         source.columns.check_standardise(_affected(asked, np.array(population.places, np.intp)))
-    own = needs.metrics if not hasattr(test, "semimetric") else test.semimetric.metrics
-    for metric in (METRICS[name] for name in sorted(own)):
-        metric.check(source.values, asked.data)
-        lowers = ["shift"] * (asked.shift < 0) + asked.given("standardise", "scale", "direction")
-        if metric.amounts and lowers:
-            raise InputError(
-                f"{metric.name} takes no negative values, which `{lowers[0]}` would make. "
-                "Remove it, and state the effect as a `fold`.",
-                lowers[0],
-            )
-        if metric.name == "jaccard" and (keys := asked.given("shift", "fold")):
-            raise InputError(
-                f"jaccard sees only what is present, which `{keys[0]}` does not change. "
-                "Use braycurtis, or `contamination`.",
-                keys[0],
-            )
-
-
-def notes(asked: PilotSettings, population: Population, table: Table) -> Iterator[str]:
-    """What a user should know of how the pilot was taken, beside the roles of its columns."""
-    source = population.source
-    chosen = (
-        sum(map(source.labels.__contains__, table.groups)) if table.groups else len(table.values)
-    )
-    if left_out := chosen - len(source.values):
-        yield f"left out: {left_out:,} rows, whose strata lack a group or hold one unit"
-    if (kind := unit_name(source.pools)) != "rows":
-        yield f"n counts {kind}"
-    if asked.is_observed and len(source.values) > MOST_OBSERVED:
-        yield f"the effect is estimated from about {MOST_OBSERVED:,} of the rows, taken at random"
-    if asked.shift:
-        yield f"shift is in {'standard deviations' if asked.standardise else 'its own units'}"
-    if asked.given("direction") and (stuck := source.values.shape[1] - len(population.places)):
-        yield f"the direction leaves out {stuck:,} columns that cannot move, such as constants"
+    test.normalisation.check(source.values, asked.data)
+    own = test.semimetric.metrics if hasattr(test, "semimetric") else needs.metrics
+    metrics = [METRICS[name] for name in sorted(own)]
+    takes_amounts = [metric.name for metric in metrics if metric.amounts]
+    if test.normalisation:
+        takes_amounts.append(str(test.normalisation))
+    lowering = ["shift"] if asked.shift < 0 else asked.given("standardise", "scale", "direction")
+    if takes_amounts and lowering:
+        raise InputError(
+            f"{takes_amounts[0]} takes no negative values, which `{lowering[0]}` would make. "
+            "Remove it, and state the effect as a `fold`.",
+            lowering[0],
+        )
+    if "jaccard" in own and (keys := asked.given("shift", "fold")):
+        raise InputError(
+            f"jaccard sees only what is present, which `{keys[0]}` does not change. "
+            "Use braycurtis, or `contamination`.",
+            keys[0],
+        )
