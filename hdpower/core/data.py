@@ -107,7 +107,8 @@ class Data:
         self, rows: int, d: int, measure: Callable[[str], Distances], columns: Floats | None = None
     ) -> None:
         self.rows, self.d, self.columns = rows, d, columns
-        self._measure, self._distances = measure, dict[str, Distances]()
+        self._measure = measure
+        self._distances: dict[str, Distances] = {}
 
     @staticmethod
     def of_distances(matrix: Floats) -> Data:
@@ -147,15 +148,15 @@ def measure(
 
     Give `d` where the blocks stand in for a larger number of columns.
     """
-    totals: list[_Totals] = []
+    variables: list[_RunningSums] = []
     for blocks in zip(*draws, strict=True):
         for k, some in enumerate(zip(*blocks, strict=True)):
             stacks = [points.mT if points.ndim == 3 else points.T[None] for points in some]
             columns = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
-            if k == len(totals):
-                totals.append(_Totals(len(columns), columns.shape[2], needs))
-            totals[k].add(_standardised(columns) if standardise else columns)
-    return tuple(total.data(d) for total in totals)
+            if k == len(variables):
+                variables.append(_RunningSums(len(columns), columns.shape[2], needs))
+            variables[k].add(_standardised(columns) if standardise else columns)
+    return tuple(sums.data(d) for sums in variables)
 
 
 def _standardised(columns: Floats) -> Floats:
@@ -165,11 +166,15 @@ def _standardised(columns: Floats) -> Floats:
     return scaled
 
 
-class _Totals:
+class _RunningSums:
+    """One variable's additive distances over the columns so far, and those columns if needed."""
+
     def __init__(self, trials: int, rows: int, needs: Needs) -> None:
         additive = [name for name in needs.metrics & METRICS.keys() if METRICS[name].additive]
         self.raw = {name: np.zeros((trials, rows * (rows - 1) // 2)) for name in additive}
-        self.rows, self.width, self.keeps = rows, 0, needs.points or not needs.additive
+        self.rows = rows
+        self.width = 0
+        self.keeps_columns = needs.points or not needs.additive
         self.kept: list[Floats] = []
         self.waiting: list[Floats] = []
 
@@ -180,16 +185,18 @@ class _Totals:
             self._measure()
 
     def _measure(self) -> None:
-        columns, self.waiting = _joined(self.waiting), []
+        columns = _joined(self.waiting)
+        self.waiting = []
         for name, raw in self.raw.items():
             compiled.pairwise.add_distances(columns, METRICS[name].squares, raw)
-        if self.keeps:
+        if self.keeps_columns:
             self.kept.append(columns)
 
     def data(self, d: int | None) -> Data:
         if self.waiting:
             self._measure()
-        raw, columns = self.raw, _joined(self.kept) if self.kept else None
+        raw = self.raw
+        columns = _joined(self.kept) if self.kept else None
 
         def distances(name: str) -> Distances:
             if name == PRECOMPUTED:

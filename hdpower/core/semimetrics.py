@@ -21,7 +21,7 @@ from hdpower.core.matrix import Matrix
 class Kernel:
     formula: str
     metric: str
-    """The one that it uses unless it is given another."""
+    """The metric that it uses unless it is given another."""
     power: float
     has_bandwidth: bool
 
@@ -45,7 +45,7 @@ class Semimetric:
 
     @staticmethod
     def named(name: str, exponent: float, bandwidth: Bandwidth, metric: str = "") -> Semimetric:
-        """That of a metric's or a kernel's name. A kernel may be given another `metric`."""
+        """The semimetric of a metric or a kernel. A kernel may be given another `metric`."""
         if name == "distance" or name not in KERNELS:
             return Semimetric(KERNELS[name].metric if name in KERNELS else name, exponent)
         kernel = KERNELS[name]

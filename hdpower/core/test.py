@@ -208,11 +208,12 @@ class Test(ABC):
         """A sentence if the sample is too small for its p-value."""
         own = CALIBRATIONS.get(self.calibration)
         fewest = own.fewest if own else self.fewest_for_pvalue
-        if min(design.sizes) >= fewest:
+        if self.is_exact or min(design.sizes) >= fewest:
             return []
         where = "" if design.groups is None else " in each group"
+        subject = f"{self.name} with `calibration: {self.calibration}`" if own else self.name
         return [
-            f"{self.name} rejects too many true nulls with fewer than {fewest} rows{where}, "
+            f"{subject} rejects too many true nulls with fewer than {fewest} rows{where}, "
             "since its p-value is an approximation. A permutation test is exact."
         ]
 

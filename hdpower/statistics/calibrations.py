@@ -151,5 +151,5 @@ def _check_chi2(test: Pairwise, design: Design) -> None:
         raise InputError("`calibration: chi2` is for the unbiased estimator.", "calibration")
 
 
-CALIBRATIONS["gamma"] = Calibration(_gamma, _check_gamma)
-CALIBRATIONS["chi2"] = Calibration(_chi2, _check_chi2)
+CALIBRATIONS["gamma"] = Calibration(_gamma, _check_gamma, fewest=5)
+CALIBRATIONS["chi2"] = Calibration(_chi2, _check_chi2, fewest=10)

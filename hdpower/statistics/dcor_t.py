@@ -27,6 +27,7 @@ class DcorT(Asymptotic):
     y_metric: str = y_metric_option()
 
     title = "dCor t test"
+    fewest_for_pvalue = 10
 
     def needs(self) -> Needs:
         return needs_of(self.metric, self.y_metric or self.metric)

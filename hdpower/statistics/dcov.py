@@ -35,6 +35,7 @@ class Dcov(Geometry, Pairwise):
 
     title = "dCov"
     is_square = True
+    fewest_for_pvalue = 10
     has_power_formula = True
     most_resampled = math.inf
 

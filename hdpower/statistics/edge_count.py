@@ -110,7 +110,7 @@ def _normal(test: EdgeCount, sample: Sample, randomness: Randomness) -> Floats:
 
 
 CALIBRATIONS["normal"] = Calibration(
-    _normal, lambda _, design: require_independent_rows("`calibration: normal`", design)
+    _normal, lambda _, design: require_independent_rows("`calibration: normal`", design), fewest=10
 )
 
 

@@ -168,3 +168,14 @@ def test_an_inexact_calibration_has_a_size_adjusted_power():
 def test_what_a_calibration_does_not_cover_is_refused(name, options, design, cause):
     with pytest.raises(InputError, match=cause):
         define.build(name, **options).check(design)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "fewest"),
+    [("cross_mmd", {}, 20), ("chen_qin", {}, 20), ("energy", {"calibration": "chi2"}, 10)],
+)
+def test_a_sample_too_small_for_an_approximate_p_value_is_noted(name, options, fewest):
+    x, y = define.draw("normal", 30, 3, seed=0), define.draw("normal", fewest, 3, seed=1)
+    assert not two_sample_test(x, y, name, **options).notes
+    (note,) = two_sample_test(x, y[1:], name, **options).notes
+    assert f"fewer than {fewest} rows in each group" in note
