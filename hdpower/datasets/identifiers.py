@@ -146,8 +146,10 @@ def refuse_unnamed_ids(x: Cells, y: Cells, ours: Reading, theirs: Reading) -> No
         agree = all(rows.get(a, row) == row for a, row in places(x, j, indexes[0]).items())
         if not (agree and (x.is_text(j) or ours.columns or not any(x.names))):
             both = f"{column_name(j, x.names)} of one and {column_name(k, y.names)} of the other"
-            advice = f"Say --id {j + 1} --y-id {k + 1}, or use `exclude` or `columns`."
-            raise InputError(f"{both} may hold IDs. {advice}")
+            advice = f"Say --id {j + 1} --y-id {k + 1}"
+            if x.names[j] and x.names[j] == y.names[k]:
+                advice = "Name it as `id`"
+            raise InputError(f"{both} may hold IDs. {advice}, or use `exclude` or `columns`.")
 
 
 def _distinct_columns(cells: Cells) -> Iterator[tuple[int, set[str]]]:

@@ -107,9 +107,19 @@ def load_two(
             _refuse_shared_first_row(first, second)
             if not pooled:
                 _refuse_samples_in_columns(ours, first, second)
-    if is_pandas(x) and is_pandas(y) and x.index.equals(y.index) and has_ids[0] != has_ids[1]:
-        second = replace(second, ids=())  # Parts of one frame are in step already.
+    if is_pandas(x) and is_pandas(y) and has_ids[0] != has_ids[1]:
+        return _by_index(first, ours.cells, second), _by_index(second, theirs.cells, first)
     return first, second
+
+
+def _by_index(dataset: Dataset, cells: Cells, other: Dataset) -> Dataset:
+    """A frame's rows under its index, if that is what the other has of them, and not their IDs."""
+    assert cells.id_column is not None and dataset.positions is not None
+    index = np.array(cells.text(cells.id_column), object)
+    if not set(other.ids) <= set(index):
+        return dataset
+    numbered = identifiers.counts_rows(cells, cells.id_column)
+    return replace(dataset, ids=tuple(index[dataset.positions > 0]), numbered=numbered)
 
 
 def _metric(metric: Any) -> str:

@@ -46,7 +46,8 @@ def object_cells(data: Any, reading: Reading) -> Cells:
     if is_instance(data, "skbio.stats.distance", "DistanceMatrix"):
         matrix = Matrix(list(map(spelt, data.ids)), data.redundant_form(), distances=True)
         return matrix_cells(matrix, data.ids)
-    if hasattr(data, "tocsr") and data.ndim == 2:
+    # A sparse matrix stays so until its rows are picked, unless it may hold distances.
+    if hasattr(data, "tocsr") and data.ndim == 2 and data.shape[0] != data.shape[1]:
         return matrix_cells(Matrix([""] * data.shape[1], data.tocsr()))
     return array_cells(as_array(data))
 

@@ -164,6 +164,12 @@ def test_consecutive_ids_are_matched(folder):
         assert np.array_equal(np.hstack([each.values for each in found]), X[2:-1, :2])
 
 
+def test_a_frame_with_ids_is_paired_with_its_own_column_by_index():
+    frame = TABLE.assign(id=np.arange(24) + 1).set_axis(np.arange(24) + 2)
+    x, y = pair(*load_two(frame, frame.a[::-1], Reading(missing="drop"), paired=True, pooled=False))
+    assert len(x) == 24 and np.array_equal(x.values[:, :1], y.values)
+
+
 def test_parquet_keeps_its_types(folder):
     subjects = 2**60 + np.arange(24) // 2
     table = TABLE.assign(
