@@ -37,12 +37,6 @@ ID = re.compile(
     rf"|(.*[_.])?{_ROW}[_.]?(id|no\.?|nr\.?|num|number|code|names?|#))"
 )
 MAYBE_ID = re.compile(rf"{_ROW}|index|idx|unnamed:.*|level_0|\.\.\.1|no\.?|nr\.?|key|mrn|#|gene")
-WHOLE_ID = MAYBE_ID
-SUBJECT = re.compile(
-    r"(.*[_.])?(subj(ect)?|patient|participant|respondent|donor|individual|person|animal|mouse)"
-    r"[_.]?(id|no\.?|nr\.?|num|number|code|names?|#)"
-    r"|subj(ect)?|patient|participant|respondent|donor|individual|person|animal|mouse"
-)
 
 
 @dataclass(frozen=True, eq=False)
