@@ -6,33 +6,40 @@ import subprocess
 
 import numpy as np
 
+from hdpower.core.arrangements import Randomness
+from hdpower.core.data import Sample, measure
 from hdpower.datasets.dataset import Column, Dataset
 from hdpower.files.choices import Reading
-from hdpower.hypotheses.analysis import Analysis
 from hdpower.hypotheses.hypothesis import hypotheses_of
 from hdpower.statistics import TESTS
 
 TRIALS = 2000
+STACK = 20  # Trials that share their covariates or their missed visits
 PERMUTATIONS = 99  # The level 0.05 is then attained exactly.
 
 
 def dataset(values, columns, **roles):
-    """Columns of floats are numbers, and any others are labels."""
+    """A stack of data sets, and the first with its roles. Only columns of floats are numbers."""
     obs = {
         name: Column(each.astype(str).astype(object), each if each.dtype == float else None)
         for name, each in columns.items()
     }
-    return Dataset("x", values, obs=obs, reading=Reading(**roles))
+    return values, Dataset("x", values[0], obs=obs, reading=Reading(**roles))
 
 
 def rates(draw, tests, trials=TRIALS, formula=""):
     """The share of rejections of each test or, given a formula, of each of its terms."""
     rng, count = np.random.default_rng(0), 0
-    analyses = [Analysis(test, PERMUTATIONS, rng) for test in tests]
-    for _ in range(trials):
-        hypotheses = hypotheses_of(draw(rng), formula=formula)
-        pvalues = [each.evaluation(one).pvalue for each in analyses for one in hypotheses]
-        count += np.less_equal(pvalues, 0.05)
+    for _ in range(trials // STACK):
+        stack, first = draw(rng)
+        variables = measure([[(x,)] for x in stack], tests[0].needs())
+        keys = rng.integers(2**64, size=(2, STACK), dtype=np.uint64)
+        randomness = Randomness(PERMUTATIONS, keys[0], tuple(keys[1].tolist()), np.arange(STACK))
+        samples = [
+            Sample(STACK, h.design, variables) for h in hypotheses_of(first, formula=formula)
+        ]
+        pvalues = [test.pvalues(sample, randomness) for test in tests for sample in samples]
+        count += np.less_equal(pvalues, 0.05).sum(axis=1)
     return count / trials
 
 
@@ -58,13 +65,14 @@ def confounded(n, d, covariates, noise="Gaussian", curved=False, strength=1.5):
         z = rng.normal(size=(n, covariates))
         liability = strength * z.sum(axis=1) / covariates**0.5 + rng.normal(size=n)
         causes = np.hstack([z, z**2 / 2, np.sin(2 * z)]) if curved else z
-        effects = causes @ rng.normal(size=(causes.shape[1], d))
+        effects = causes @ rng.normal(size=(STACK, causes.shape[1], d))
         if noise == "trees":
-            x = rng.permutation(_trees())[:n] * np.exp(0.7 * effects / covariates**0.5)
-            x /= x.sum(axis=1, keepdims=True)
+            plots = np.array([rng.permutation(_trees())[:n] for _ in range(STACK)])
+            x = plots * np.exp(0.7 * effects / covariates**0.5)
+            x /= x.sum(axis=2, keepdims=True)
         else:
-            scales = (rng.chisquare(3, (n, 1)) / 3) ** -0.5 if noise == "t(3)" else 1
-            x = effects + scales * rng.normal(size=(n, d))
+            scales = (rng.chisquare(3, (STACK, n, 1)) / 3) ** -0.5 if noise == "t(3)" else 1
+            x = effects + scales * rng.normal(size=(STACK, n, d))
         columns = {f"z{k}": each for k, each in enumerate(z.T)}
         groups = {"arm": liability > np.median(liability)}
         return dataset(x, columns | groups, group="arm", adjust=tuple(columns))
@@ -111,7 +119,7 @@ def unequal(sizes, spreads, d, skewed=False):
     groups = np.repeat(np.arange(len(sizes)), sizes)
 
     def draw(rng):
-        shape = len(groups), d
+        shape = STACK, len(groups), d
         noise = rng.exponential(size=shape) - 1 if skewed else rng.normal(size=shape)
         return dataset(noise * np.take(spreads, groups)[:, None], {"arm": groups}, group="arm")
 
@@ -129,6 +137,7 @@ def spread_sizes():
         ((40, 8), (2, 1), 500, False),
         ((8, 12, 20, 30), (2, 1.5, 1, 1), 300, False),
         ((8, 40), (2, 1), 50, True),
+        ((8, 40), (2, 1), 5, True),
         ((8, 40), (2, 1), 1, True),
         ((3, 30), (2, 1), 50, False),
         ((20, 20), (1, 1), 500, False),
@@ -148,8 +157,8 @@ def repeated(subjects, d, visits=4, missed=0.2, treated=0.5, spread=1, effect=0)
         attends = rng.random((subjects, visits)) > missed
         attends[:, 0] = True
         subject, day = np.nonzero(attends)
-        intercepts, slopes = rng.normal(size=(2, subjects, d))
-        x = intercepts[subject] + (slopes + effect * arms[:, None])[subject] * day[:, None]
+        intercepts, slopes = rng.normal(size=(2, STACK, subjects, d))
+        x = intercepts[:, subject] + (slopes + effect * arms[:, None])[:, subject] * day[:, None]
         x += rng.normal(size=x.shape)
         x *= np.where(arms[subject], spread, 1)[:, None]
         columns = {"arm": arms[subject], "day": day * 1.0, "subject": subject}

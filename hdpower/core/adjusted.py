@@ -26,7 +26,7 @@ from hdpower.core.matrix import Matrix
 from hdpower.core.regression import Fit, Projection, rank_of
 from hdpower.core.rule import NullDistribution
 
-_AT_ONCE = 2**18  # numbers in one batch of rearranged columns
+_AT_ONCE = 2**16  # numbers in one batch of rearranged columns
 _LOST = 1e-12  # A rearranged column with a smaller sum of squares lies among the covariates.
 
 
@@ -119,40 +119,50 @@ class AdjustedForm(NullDistribution):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        fit, orders = self.anova.fit, self.reference_set.arrangements.orders
-        values, error_bounds = np.empty(picks.shape), np.empty(len(trials))
-        _, rows, width = fit.term.shape
-        step = max(_AT_ONCE // (rows * max(width, 1)), 512 // max(width, 1), 1)
-        for k, trial in enumerate(trials.tolist()):
-            gram = self.anova.gram[trial].astype(dtype, copy=False)
-            term, basis = (a[trial % len(a)] for a in (fit.term, fit.nuisance.basis))
-            for first in range(0, picks.shape[1], step):
-                columns = _rearranged(term, basis, orders[picks[k, first : first + step]])
-                flat = columns.reshape(-1, rows).astype(dtype, copy=False)
-                forms = np.vecdot(flat @ gram, flat).reshape(columns.shape[:2])
-                values[k, first : first + step] = forms.sum(axis=1, dtype=float)
-            # Two sums of `rows` terms each, which Cauchy and Schwarz bound by the matrix's norm
-            rounding = (rows + 2) * np.finfo(dtype).eps + 100 * _LOST
-            error_bounds[k] = 2 * width * (rounding * np.linalg.norm(gram) + self.anova.ties[trial])
-        return values, error_bounds
+        values, (_, rows, width) = np.empty(picks.shape), self.anova.fit.term.shape
+        arrangements = max(_AT_ONCE // rows, 512) // max(width, 1) + 1
+        stack = max(arrangements // picks.shape[1], 1)
+        for first in range(0, len(trials), stack):
+            some = slice(first, first + stack)
+            grams = self.anova.gram[trials[some]].astype(dtype, copy=False)
+            for start in range(0, picks.shape[1], arrangements):
+                batch = some, slice(start, start + arrangements)
+                columns = self._rearranged(trials[some], picks[batch]).astype(dtype, copy=False)
+                forms = np.vecdot(columns @ grams, columns)
+                values[batch] = forms.reshape(*picks[batch].shape, width).sum(axis=2, dtype=float)
+        # A form is two sums of `rows` terms, which Cauchy and Schwarz bound by the matrix's norm.
+        rounding = (rows + 2) * float(np.finfo(dtype).eps) + 100 * _LOST
+        return values, 2 * width * (rounding * self._norms + self.anova.ties)[trials]
 
+    @cached_property
+    def _norms(self) -> Floats:
+        return np.asarray(np.sqrt(np.einsum("tij,tij->t", self.anova.gram, self.anova.gram)))
 
-def _rearranged(term: Floats, basis: Floats, orders: Integers) -> Floats:
-    """[b, j] is the j-th vector of an orthonormal basis of W under arrangement b."""
-    count, (rows, width) = len(orders), term.shape
-    places = np.empty_like(orders)
-    np.put_along_axis(places, orders, np.arange(rows, dtype=orders.dtype), axis=1)
-    columns: Floats = np.ascontiguousarray(term.T.take(places, axis=1).transpose(1, 0, 2))
-    if not basis.size:  # Permuting within strata keeps the columns orthonormal.
-        return columns
-    flat = columns.reshape(-1, rows)
-    slopes = flat @ basis
-    flat -= slopes @ basis.T
-    slopes = slopes.reshape(count, width, -1)
-    products = (1 + _LOST) * np.eye(width) - slopes @ slopes.mT
-    if width == 1:
-        return columns / np.sqrt(products)
-    return np.linalg.inv(np.linalg.cholesky(products)) @ columns
+    @cached_property
+    def _places(self) -> Integers:
+        """[b, i] is the place that unit i takes in arrangement b."""
+        orders = self.reference_set.arrangements.orders
+        places: Integers = np.empty_like(orders)
+        np.put_along_axis(places, orders, np.arange(orders.shape[1], dtype=orders.dtype), axis=1)
+        return places
+
+    def _rearranged(self, trials: Integers, picks: Integers) -> Floats:
+        """For each trial, an orthonormal basis of W under each arrangement in turn, as rows."""
+        term, basis = self.anova.fit.term, self.anova.fit.nuisance.basis
+        (_, rows, width), basis = term.shape, basis[trials % len(basis)]
+        places = self._places[picks] + rows * (trials % len(term))[:, None, None]
+        by_column = term.transpose(2, 0, 1).reshape(width, -1).take(places, axis=1)
+        columns: Floats = np.moveaxis(by_column, 0, 2).reshape(len(trials), -1, rows)
+        if not basis.size:  # Permuting within strata keeps the columns orthonormal.
+            return columns
+        slopes = columns @ basis
+        columns -= slopes @ basis.mT
+        if width == 1:
+            return np.asarray(columns / np.sqrt(1 + _LOST - np.vecdot(slopes, slopes))[..., None])
+        slopes = slopes.reshape(*picks.shape, width, -1)
+        roots = np.linalg.cholesky((1 + _LOST) * np.eye(width) - slopes @ slopes.mT)
+        whitened = np.linalg.inv(roots) @ columns.reshape(*picks.shape, width, rows)
+        return whitened.reshape(columns.shape)
 
 
 def squares_of(packed: Floats, rows: int) -> Floats:

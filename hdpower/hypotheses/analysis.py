@@ -111,10 +111,6 @@ class Analysis:
             tuple(rows), formula, sequential, result.test, result.gamma, tuple(notes)
         )
 
-    def evaluation(self, hypothesis: Hypothesis) -> Evaluation:
-        """The statistic and its p-value alone."""
-        return self._evaluate(self.test, self.sample(hypothesis), 1)[0]
-
     def null_statistics(self, hypothesis: Hypothesis) -> tuple[Floats, str]:
         """The observed statistic and then the rearranged ones, if it has any, and their scale."""
         test, design = self.test, hypothesis.design
