@@ -44,11 +44,9 @@ def check(
     data, notes = _without_empty_rows(test, list(datasets), metrics)
     for each, name in zip(data, metrics, strict=True):
         _refuse_unmeasurable(each, name)
-        if each.features or each.from_file:
-            with blaming(each.source):
-                refuse_codes(each)
+        refuse_codes(each)
     x = data[0]
-    _refuse_unequal_depths(x, test, metric)
+    notes += _check_depths(x, test, metric)
     notes += _dominant_columns(data, test) + _pooling_notes(x, metric)
     if "gower" in metrics:
         if x.categories and test.alters_values:
@@ -73,9 +71,10 @@ def _without_empty_rows(
     causes: dict[str, Bools] = {}
     if isinstance(totals, int) and not x.distances:
         causes[f"for a total below {totals:,}"] = test.normalisation.too_shallow(x.values)
-    for each, metric in zip(data, metrics, strict=True) if x.reading.missing == "drop" else ():
+    for each, metric in zip(data, metrics, strict=True):
         needs_a_total = metric in METRICS and METRICS[metric].needs_a_total
-        if not each.distances and (needs_a_total or (each is x and totals != "keep")):
+        needs_a_total |= each is x and totals != "keep"
+        if needs_a_total and x.reading.missing == "drop" and not each.distances:
             causes[f"for holding only zeros in {each.source}"] = ~each.values.any(axis=1)
     if not (causes := {cause: rows for cause, rows in causes.items() if rows.any()}):
         return data, []
@@ -83,8 +82,7 @@ def _without_empty_rows(
     if x.paired and x.clusters is None:
         lost |= np.roll(lost, len(x) // 2)
     kept = np.flatnonzero(~lost)
-    left = x.groups.take(kept).levels if x.groups else None
-    if not len(kept) or (x.groups and left and len(left) < len(x.groups.levels)):
+    if not len(kept) or (x.groups and len(x.groups.take(kept).levels) < len(x.groups.levels)):
         raise InputError(f"{x.source}: every row of a group would go, {next(iter(causes))}.")
     names = np.array(x.ids or [f"row {row + 1}" for row in range(len(x))])
     notes = [
@@ -93,8 +91,8 @@ def _without_empty_rows(
     ]
     line = f"{lost.sum():,} of {len(x):,} rows, {' or '.join(causes)}"
     line = "; then ".join(filter(None, [x.summary.get("dropped"), line]))
-    x = replace(x, summary={**x.summary, "dropped": line}, parts=())
-    return [replace(x.take(kept), parts=data[0].parts), *(y.take(kept) for y in data[1:])], notes
+    x = replace(x, summary={**x.summary, "dropped": line})
+    return [each.take(kept) for each in (x, *data[1:])], notes
 
 
 def _refuse_unmeasurable(dataset: Dataset, metric: str) -> None:
@@ -113,23 +111,27 @@ def _refuse_unmeasurable(dataset: Dataset, metric: str) -> None:
             raise InputError(f"{error} `missing: drop` (--missing drop) removes them.") from None
 
 
-def _refuse_unequal_depths(dataset: Dataset, test: Test, metric: str) -> None:
-    """Stop at read counts with unequal totals, under a test that would take those for an effect."""
+def _check_depths(dataset: Dataset, test: Test, metric: str) -> list[str]:
+    """Stop at read counts with unequal totals until `totals` is stated. Note if it will not do."""
     is_swayed = dataset.read_counts and metric not in ("hellinger", "cosine")
-    if test.totals or dataset.distances or not (metric in _DEPTH_ADVICE or is_swayed):
-        return
-    totals = dataset.values.sum(axis=1)
-    if np.median(totals) < _FEWEST_READS or not np.ptp(totals):
-        return
-    if np.all(dataset.values == dataset.values.round()):
+    if dataset.distances or not (metric in _DEPTH_ADVICE or is_swayed):
+        return []
+    values = dataset.values
+    totals = values.sum(axis=1)
+    if np.median(totals) < _FEWEST_READS or not np.ptp(totals) or np.any(values % 1):
+        return []
+    advice = _DEPTH_ADVICE.get(metric, _PROPORTIONS)
+    if not test.totals:
         with blaming(dataset.source):
             raise InputError(
                 f"its rows look like read counts, with totals from {totals.min():,.0f} to "
                 f"{totals.max():,.0f}, and {metric or test.name} would take a difference in depth "
-                f"for an effect. {_DEPTH_ADVICE.get(metric, _PROPORTIONS)} If the totals are "
-                "real amounts, set `totals: keep`.",
+                f"for an effect. {advice} If the totals are real amounts, set `totals: keep`.",
                 "totals",
             )
+    if test.totals == "proportions" and advice == _RAREFY:
+        return [f"{metric} may still take a difference in depth for an effect. {advice}"]
+    return []
 
 
 def _refuse_dependent_rows(data: Sequence[Dataset], test: Test, metrics: Sequence[str]) -> None:
@@ -202,8 +204,11 @@ def _with_labels(dataset: Dataset) -> Dataset:
 
 def _dominant_columns(data: Sequence[Dataset], test: Test) -> list[str]:
     """A note on each column whose spread dwarfs the rest, under a metric that adds over columns."""
-    needs, notes = test.needs(), []
-    for each in data if needs.additive and not (test.alters_values or needs.points) else ():
+    needs = test.needs()
+    if test.alters_values or needs.points or not needs.additive:
+        return []
+    notes = []
+    for each in data:
         if each.distances or each.values.shape[1] < 2:
             continue
         ranges = np.ptp(each.values[:: 1 + len(each) // 16], axis=0)

@@ -10,6 +10,7 @@ from hdpower.arrays import Floats, Integers
 from hdpower.datasets.dataset import Column, Dataset
 from hdpower.errors import InputError
 from hdpower.files.cells import column_name, spelt
+from hdpower.files.choices import blaming
 
 _CODE = "an index, a code or a date. If it numbers subjects, name it as `cluster`"
 _ADVICE = "Leave it out with `exclude`, or list the features with `columns`."
@@ -20,7 +21,8 @@ def refuse_codes(dataset: Dataset) -> None:
     if _may_hold_codes(dataset) and (found := next(_codes(dataset), None)):
         place, kind = found
         name = repr(dataset.features[place]) if dataset.features else f"feature {place + 1}"
-        raise InputError(f"{name} looks like {kind}. {_ADVICE}")
+        with blaming(dataset.source):
+            raise InputError(f"{name} looks like {kind}. {_ADVICE}")
 
 
 def with_possible_codes_aside(dataset: Dataset) -> Dataset:
@@ -81,7 +83,7 @@ def _chance_of_evenness(column: Floats) -> float:
         return 1.0
     half = (room * (float(counts @ counts) + 1) / rows - rows) / 2  # The 1 corrects for continuity.
     shape = (room - 1) / 2
-    if half >= shape:
+    if not 0 < half < shape:
         return 1.0
     first = math.exp(min(shape * math.log(half) - half - math.lgamma(shape + 1), 0))
     return float(first / (1 - half / (shape + 1)))

@@ -45,7 +45,7 @@ def at_one_rank(
     lineages = [tuple(_SEPARATOR.split(name)) for name in names]
     depths = [_depths(lineage) for lineage in lineages]
     held = sorted({depth for each in depths for depth in each} & set(range(len(RANKS))))
-    wanted = _DEPTHS["d"] if rank == "domain" else RANKS.index(rank) if rank else held[-1]
+    wanted = RANKS.index(rank.replace("domain", "kingdom")) if rank else held[-1]
     if wanted not in held:
         choices = ", ".join(RANKS[depth] for depth in held)
         raise InputError(f"its lineages have no `rank` {rank}. Choose from: {choices}.")

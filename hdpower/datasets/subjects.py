@@ -21,6 +21,8 @@ _OTHER_LEVEL = 0.002
 _MOST_ROWS = 240  # that are examined for one column
 _MOST_IN_A_CELL = 12  # of one set
 
+type _Candidate = tuple[str, Column, list[Column]]  # a name, its sets, and the factors they cross
+
 
 def subject_columns(datasets: Sequence[Dataset]) -> list[str]:
     """The unused columns of the first data set whose sets are too alike in every data set."""
@@ -35,7 +37,8 @@ def subject_columns(datasets: Sequence[Dataset]) -> list[str]:
         x = datasets[0]
     tested = [Column(x.groups.labels)] if x.groups and len(x.groups.levels) > 1 else []
     tested += [x.obs[name] for name in x.reading.variables]
-    likely, others = [], []
+    likely: list[_Candidate] = []
+    others: list[_Candidate] = []
     for name in unused:
         column = _without_blanks(x.obs[name])
         sizes = np.bincount(column.codes)
@@ -43,7 +46,7 @@ def subject_columns(datasets: Sequence[Dataset]) -> list[str]:
             continue
         within = [each for each in tested if column.is_nested_in(each)]
         if any(len(each.levels) < len(sizes) for each in within):
-            likely.append((name, column, tested[:0]))
+            likely.append((name, column, []))
         elif not within and len(sizes) > 2:
             # Numbers that start again in each group have sets of one size, as cages do.
             parts = np.unique(column.codes * len(x) + x.cells, return_counts=True)[1]
@@ -123,7 +126,7 @@ def _ranks(codes: Integers) -> Integers:
 
 def _gram(dataset: Dataset, rows: Integers) -> Floats:
     if dataset.distances:
-        return np.square(dataset.values[np.ix_(rows, rows)]) / -2
+        return np.asarray(dataset.values[np.ix_(rows, rows)] ** 2 / -2)
     points = dataset.values[rows]
     points -= points.mean(axis=0)
     return np.asarray(points @ points.T)

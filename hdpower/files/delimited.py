@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -81,8 +82,8 @@ def _refuse_stray_quotes(frame: Any, width: int) -> None:
 
 def _refuse_late_marks(cells: Cells, comma: bool) -> None:
     """Stop at a cell like 1,125 that was read as thousands, though no other showed the mark."""
-    for k in cells.texts:
-        for cell in () if cells.is_text(k) else filter(_TWO_READINGS.fullmatch, cells.texts[k]):
+    for k in filterfalse(cells.is_text, cells.texts):
+        for cell in filter(_TWO_READINGS.fullmatch, cells.texts[k]):
             if abs(number(cell, comma)) >= 1000:
                 fault = f"the mark in {cell!r} may part decimals or thousands"
                 raise InputError(f"{fault}. Set `decimal`.")

@@ -96,6 +96,8 @@ def test_unequal_read_counts_stop_with_advice_for_the_metric():
     ]:
         with pytest.raises(InputError, match=f"Set `totals: {advice}`"):
             k_sample_test(counts, ARM, metric=metric)
+    found = k_sample_test(counts, ARM, metric="jaccard", totals="proportions", permutations=99)
+    assert "may still take" in " ".join(found.notes)
     equal = RNG.multinomial(2000, np.ones(30) / 30, 48)
     for x in (counts // 2, counts + 0.5, equal):
         k_sample_test(x, ARM, metric="braycurtis", permutations=9)
