@@ -177,6 +177,7 @@ def subject_sizes():
         ((20, 20), 1, 20, "day"),
         ((8, 16), 2, 500, "day"),
         ((4, 4), 1, 20, "day"),
+        ((2, 10), 1, 20, "day"),
     ]:
         draw = repeated(sum(arms), d, treated=arms[0] / sum(arms), spread=spread)
         shares = rates(draw, [build("permanova")], formula=f"arm * {day}")

@@ -45,13 +45,18 @@ class Anova:
         self.ties = 16 * matrix.tolerances * weights.levels
         """The rounding error of a form of `gram` in a vector of norm 1."""
 
+    def new_gram(self) -> Floats:
+        """`gram`, in an array of its own."""
+        weights = self.matrix.weights
+        gram = squares_of(weights.values, self.matrix.size)
+        np.einsum("tii->ti", gram)[:] = weights.means[:, None]
+        gram -= weights.means[:, None, None]
+        gram *= -weights.sign / weights.units[:, None, None]
+        return self.fit.nuisance.apply(gram)
+
     @cached_property
     def gram(self) -> Floats:
-        weights = self.matrix.weights
-        centred = (weights.values - weights.means[:, None]) * (
-            -weights.sign / weights.units[:, None]
-        )
-        return self.fit.nuisance.apply(squares_of(centred, self.matrix.size))
+        return self.new_gram()
 
     def _along(self, basis: Floats) -> Floats:
         forms = np.einsum("tij,tij->t", self.gram @ basis, basis)
@@ -124,7 +129,8 @@ class AdjustedForm(NullDistribution):
         stack = max(arrangements // picks.shape[1], 1)
         for first in range(0, len(trials), stack):
             some = slice(first, first + stack)
-            grams = self.anova.gram[trials[some]].astype(dtype, copy=False)
+            gram = self.anova.gram
+            grams = (gram if len(gram) == 1 else gram[trials[some]]).astype(dtype, copy=False)
             for start in range(0, picks.shape[1], arrangements):
                 batch = some, slice(start, start + arrangements)
                 columns = self._rearranged(trials[some], picks[batch]).astype(dtype, copy=False)

@@ -48,15 +48,18 @@ class Projection:
 
     def apply(self, matrices: Floats) -> Floats:
         """R G R for each symmetric G, in G's own memory."""
-        means = means_by(self.sets, matrices, 1)
-        means -= means_by(self.sets, means, 2)[..., self.sets] / 2
-        halves = means if len(means[0]) == 1 else means[:, self.sets]
-        matrices -= halves
-        matrices -= halves.mT
-        if self.basis.shape[2]:
+        sets, batches = self.sets, row_batches(matrices)
+        means = np.concatenate([means_by(sets, matrices[:, rows], 2) for rows in batches], axis=1)
+        means -= means_by(sets, means, 1)[:, sets] / 2
+        for rows in batches:
+            matrices[:, rows] -= means[:, rows][..., sets]
+            matrices[:, rows] -= means.mT[:, sets[rows]]
+        if self.basis.size:
             products = matrices @ self.basis
             products -= self.basis @ (self.basis.mT @ products) / 2
-            matrices -= side_by_side(self.basis, products) @ side_by_side(products, self.basis).mT
+            left, right = side_by_side(self.basis, products), side_by_side(products, self.basis)
+            for rows in batches:
+                matrices[:, rows] -= left[:, rows] @ right.mT
         return matrices
 
 
@@ -134,6 +137,12 @@ def _splines(values: Floats, df: int) -> Floats:
     gaps = knots[-1] - knots[:-1]
     cubes = np.maximum(values - knots[:-1], 0) ** 3 / np.where(gaps > 0, gaps, 1)
     return side_by_side(values[..., :0], *(cubes[:-1] - cubes[-1]))
+
+
+def row_batches(matrices: Floats) -> list[slice]:
+    """A few rows at a time, so that no step needs a second copy of the matrices."""
+    step = max(2**16 // (len(matrices) * matrices.shape[2]), 32)
+    return [slice(first, first + step) for first in range(0, matrices.shape[1], step)]
 
 
 def indicators(labels: Integers) -> Floats:

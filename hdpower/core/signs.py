@@ -15,9 +15,8 @@ from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.adjusted import Anova
 from hdpower.core.arrangements import Randomness, ReferenceSet
-from hdpower.core.data import triangle
 from hdpower.core.design import means_by
-from hdpower.core.regression import Fit, indicators, side_by_side
+from hdpower.core.regression import Fit, indicators, row_batches, side_by_side
 from hdpower.core.rule import ROUNDING, NullDistribution
 
 _PRECISION = 1e-11  # of the blocks of G*, as a share of the matrix's norm
@@ -48,19 +47,22 @@ class SignFlips(NullDistribution):
 
     @cached_property
     def _triangles(self) -> tuple[Floats, Floats]:
-        """Each trial's M, averaged over each two units' rows, and a bound on its forms' terms."""
-        fit, gram = self.anova.fit, self.anova.gram
-        matrices = _u_centred(gram, fit)
+        """Each trial's M, summed over each two units' rows, and a bound on its forms' terms."""
+        fit, matrices = self.anova.fit, self.anova.new_gram()
+        _subtract_blocks(matrices, fit)
         observed = np.einsum("tij,tij->t", matrices @ fit.term, fit.term) / np.maximum(fit.df, 1)
         np.einsum("tii->ti", matrices)[:] -= observed[:, None]
         fit.nuisance.apply(matrices)
-        matrices *= fit.term @ fit.term.mT
+        for rows in row_batches(matrices):
+            matrices[:, rows] *= fit.term[:, rows] @ fit.term.mT
         if fit.clusters is not None:
             sizes = np.bincount(fit.clusters)
             matrices = means_by(fit.clusters, means_by(fit.clusters, matrices, 1), 2)
             matrices *= np.outer(sizes, sizes)
-        packed = np.array([triangle(each) for each in matrices])
-        return packed, np.abs(packed).sum(axis=1)
+        packed = np.empty((len(matrices), self.units * (self.units - 1) // 2))
+        for matrix, into in zip(matrices, packed, strict=True):
+            compiled.sums.pack(matrix, into)
+        return packed, self.units * np.sqrt(np.vecdot(packed, packed) / 2)
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         self._by_margins(self._in_float64, pivots, unsure, signs)
@@ -99,8 +101,8 @@ def _drawn(randomness: Randomness, units: int) -> ReferenceSet:
     return ReferenceSet(words, np.arange(trials * count).reshape(trials, count))
 
 
-def _u_centred(gram: Floats, fit: Fit) -> Floats:
-    """G − D, where D makes each unit's block of R(G − D)R zero. G is projected already."""
+def _subtract_blocks(gram: Floats, fit: Fit) -> None:
+    """Turn G, which is projected already, into G − D."""
     rows, sets, basis = gram.shape[1], fit.nuisance.sets, fit.nuisance.basis
     units = np.arange(rows) if fit.clusters is None else fit.clusters
     if sets is not fit.clusters:  # The blocks of G have lost their clusters' means already.
@@ -113,9 +115,7 @@ def _u_centred(gram: Floats, fit: Fit) -> Floats:
     mask = used[:, :, None] & used[:, None]
     i, j = np.broadcast_arrays(members[:, :, None], members[:, None])
     blocks = _solved(gram[:, i, j] * mask, basis[:, members] * used[..., None])
-    centred = gram.copy()
-    centred[:, i[mask], j[mask]] -= blocks[:, mask]
-    return centred
+    gram[:, i[mask], j[mask]] -= blocks[:, mask]
 
 
 def _solved(target: Floats, basis: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from hdpower.config.study import Row
 from hdpower.core.design import Design
 from hdpower.core.forms import Batched, OwnPValue, Similarity
@@ -29,7 +31,9 @@ def bytes_of_test(
             * (design.units is not None or isinstance(test, Similarity | Batched | OwnPValue))
         )  # square matrices
         if design.model or design.confounded or getattr(test, "calibration", "") == "signs":
-            total += 8 * triangle  # the Gram matrix, and the copies that project it
+            total += (3 if test.removes_strata else 8) * triangle  # the projected Gram matrix
+        if design.model and design.groups is None and design.units is not None:
+            total += 64.0 * design.size * np.bincount(design.units).max() ** 2  # clusters' blocks
     if needs.points or not needs.additive:
         total += 40 * rows * d
     if isinstance(test, Batched):  # a batch of labels as floats

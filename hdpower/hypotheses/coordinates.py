@@ -50,6 +50,7 @@ def ordination_of(test: Test, hypothesis: Hypothesis) -> Ordination:
         variances, axes = np.linalg.eigh(gram)
     variances = np.maximum(variances[:-3:-1], 0)
     coordinates = axes[:, :-3:-1] * np.sqrt(variances)
+    coordinates *= np.where(coordinates[0] > 0, -1, 1)  # An axis has no sign of its own.
     return Ordination(title, coordinates, variances / (gram.trace() or 1), *_colours(data))
 
 

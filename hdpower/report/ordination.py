@@ -120,5 +120,9 @@ def _draw_null(axes: Axes, values: Floats, scale: str) -> None:
     # Bars stay visible however far out the observed value lies.
     bins = np.clip(round(150 * np.ptp(finite) / (np.ptp(ends) or 1)), 1, 30)
     axes.hist(finite, bins, color=GREY, alpha=0.55)
+    axes.margins(y=0.2)
     axes.axvline(values[0], color=ALERT)
-    axes.set(xlabel=f"{scale}: rearranged (bars) and observed (line)", ylabel="Count")
+    side = "right" if values[0] > (ends.min() + ends.max()) / 2 else "left"
+    where: dict[str, Any] = {"xy": (values[0], 0.97), "xycoords": axes.get_xaxis_transform()}
+    axes.annotate(" observed ", **where, color=ALERT, ha=side, va="top")
+    axes.set(xlabel=f"{scale} under the null", ylabel="Count")
