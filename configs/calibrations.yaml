@@ -10,11 +10,24 @@ alternative:
   df: 1
   strength: [0, 0.4]                  # ε, and no effect for the sizes
   sigma: 0.6
-n: [42, 72, 104, 134, 166, 196, 258]
+n: [42, 72, 104, 134, 166, 196, 228]
 d: 10
 tests:
-  - {statistic: hsic, estimator: biased, bandwidth: sqrt(2)*median, calibration: [permutation, gamma]}
-  - {statistic: hsic, bandwidth: sqrt(2)*median, calibration: chi2}
-  - {statistic: cross_hsic, bandwidth: sqrt(2)*median}
+  - label: Permutations
+    statistic: hsic
+    estimator: biased
+    bandwidth: sqrt(2)*median
+  - label: Gamma fit
+    statistic: hsic
+    estimator: biased
+    bandwidth: sqrt(2)*median
+    calibration: gamma
+  - label: χ² bound
+    statistic: hsic
+    bandwidth: sqrt(2)*median
+    calibration: chi2
+  - label: Two halves, normal law
+    statistic: cross_hsic
+    bandwidth: sqrt(2)*median
 permutations: 199
 precision: 0.01

@@ -6,6 +6,7 @@ Lengths are in inches, and fixed: a layout engine would take longer than the dra
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from matplotlib import rcParams
@@ -198,9 +199,11 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, of_curves: Mapping[Settings,
     alike = [other for other in chart.panels if other.x == panel.x and not other.words]
     values = sorted({x for other in alike for x in other.xs})
     low, high = min(values), max(values)
+    steps = [after - before for before, after in pairwise(values)]
+    is_even = chart.results.kind == "power" and len(steps) > 2 and max(steps) < 1.5 * min(steps)
     if low == high:
         axes.set_xticks(values)
-    elif panel.x in ("d", "n", "m") or 0 < 20 * low <= high:
+    elif not is_even and (panel.x in ("d", "n", "m") or 0 < 20 * low <= high):
         margin = (high / low) ** 0.04
         axes.set(xscale="log", xlim=(low / margin, high * margin))
         label_log_axis(axes.xaxis, low, high)

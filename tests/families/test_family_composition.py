@@ -288,7 +288,7 @@ def test_a_setting_is_swept_only_where_it_applies():
 def test_the_documented_alternatives_are_valid():
     page = Path(__file__).parents[2] / "docs" / "alternatives.md"
     configs = re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    assert [len(load_study(yaml.safe_load(text)).rows) for text in configs] == [6, 12, 8]
+    assert [len(load_study(yaml.safe_load(text)).rows) for text in configs] == [6, 12, 2, 8]
 
 
 EXTREMES = {

@@ -52,6 +52,10 @@ def test_a_power_panel_has_its_curve_band_level_and_ceiling(arranged):
     assert band == {row[key] for row in rows for key in ("power_low", "power_high")}
 
 
+def test_evenly_spaced_sizes_get_a_linear_axis(arranged):
+    assert draw(arranged(d={"from": 10, "to": 300, "step": 50})).axes[0].get_xscale() == "linear"
+
+
 def test_other_families_have_no_ceiling(arranged):
     assert not says(draw(arranged(alternative="laplace_mean")), "ceiling")
 
