@@ -245,8 +245,8 @@ def test_random_plug_ins_do_not_depend_on_the_trials_beside_them():
     together = dict(Trials(rows).run(range(16)))
     alone = [dict(Trials(rows).run(range(trial, trial + 1))) for trial in range(16)]
     for place in (0, 1):
-        assert together[place].tolist() == [each[place][0] for each in alone]
-        assert together[place].std() > 0
+        assert together[place][:, 0].tolist() == [each[place][0, 0] for each in alone]
+        assert together[place][:, 0].std() > 0
 
 
 def test_a_family_that_names_its_null_gets_size_adjusted_power():
