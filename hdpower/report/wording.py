@@ -190,13 +190,16 @@ def quantity(kind: str, lines: Sequence[Line]) -> str:
     """The name of what some lines measure."""
     if kind == "solve":
         key = symbol(lines[0].text("solved_for"))
+        units, *others = {line.notes.get("units") for line in lines}
+        if key == "n" and units and not others:
+            key = f"n, {units},"
         if all(line.text("status") == "best" for line in lines):
             return f"{key} of the most power"
         return f"{key} for power {lines[0]['target_power']:g}"
     if kind == "power":
         return "size" if all(line.has_no_effect for line in lines) else "power"
-    name, *others = {line.text("statistic") for line in lines}
-    if others:
+    name, *other_names = {line.text("statistic") for line in lines}
+    if other_names:
         return "statistic"
     test = _built_in(name)
     return setting("statistic", name) + ("²" if test and test.is_square else "")

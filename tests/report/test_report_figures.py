@@ -293,14 +293,16 @@ def test_a_character_that_no_font_has_is_named_once(written, caplog):
 def test_the_answer_of_a_pilot_is_drawn_as_power_against_n(written):
     curve = [(10, 0.2, 0.05, 0.6), (40, 0.8, 0.1, 0.99), (160, 1.0, 0.3, 1.0)]
     found = {"curve": curve, "estimate": 40, "estimate_low": 18, "estimate_high": math.inf}
+    found["units"] = "mice in each group"
     path = written("solve", lambda row: {"family": "pilot"}, notes=lambda row: found, d=3)
     figure = hdpower.figure(path)
     (axes,) = figure.axes
-    assert (axes.get_xlabel(), axes.get_ylabel()) == ("sample size n", "power")
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("n, mice in each group", "power")
     assert has_line(axes, [0.2, 0.8, 1.0])
     assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == {0.05, 0.6, 0.1, 0.99, 0.3, 1}
     assert says(figure, "40 (18 to ∞)") and says(figure, "include the pilot's own error")
-    assert says(hdpower.figure(path, x="d"), "no upper end")
+    answers = hdpower.figure(path, x="d")
+    assert says(answers, "no upper end") and says(answers, "n, mice in each group, for power 0.8")
 
 
 def test_two_settings_that_cross_get_the_rows_and_the_columns(arranged):
