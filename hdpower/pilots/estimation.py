@@ -301,8 +301,8 @@ def of_change(test: Any, population: Population, change: Change, direction: str)
     before, after = (blocks[k, :, 1] - blocks[k, :, 0] for k in (0, 1))
     # A unit is compared with the others of its group, so that its own noise is left out.
     groups, units = population.source.pools.groups, design.units
-    peers = np.equal.outer(groups, groups) & ~np.eye(size, dtype=bool)
-    peers = peers / peers.sum(axis=1, keepdims=True)
+    peers = np.equal.outer(groups, groups) - np.eye(size)
+    peers /= peers.sum(axis=1, keepdims=True)
     gains = np.vecdot(design.unit_means(design.unit_means(after - before, 1), 0), peers)
     toward = design.unit_means((before + after) / 2, 1)
     toward -= means_by(population.source.row_groups, toward)[population.source.row_groups]

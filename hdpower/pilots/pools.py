@@ -83,7 +83,7 @@ class Pools:
 
     def sources(self, study: Design) -> Integers:
         """The pilot's group for each unit of a study: its own, or else the only one."""
-        return _groups_of(study) % self.cells.shape[1]
+        return np.asarray(_groups_of(study) % self.cells.shape[1])
 
     def units(
         self,
@@ -107,7 +107,7 @@ class Pools:
             members = groups
             if self.cells.shape[1] == 1:  # Without groups, either member of a pair may be X.
                 members = groups ^ rng.integers(2, size=shape)[..., strata]
-            origins = first.take(strata, axis=-1)
+            origins: Integers = first.take(strata, axis=-1)
             units = self._units[self._starts[origins, 0] + members]
             others = self._units[self._starts[other.take(strata, axis=-1), 0] + members]
         else:

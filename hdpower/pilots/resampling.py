@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -223,7 +223,7 @@ def _from_distances(matrix: Floats, picks: Sequence[Picks]) -> Data:
 
 
 def _gather(matrix: Floats, entries: Integers, picks: Picks, packed: Floats) -> None:
-    stacks = (each[None] for each in (*entries, picks.origins, picks.ranks, packed))
+    stacks: Any = (each[None] for each in (*entries, picks.origins, picks.ranks, packed))
     compiled.gathering.gather(matrix, *stacks)
 
 

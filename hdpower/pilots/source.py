@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,14 +33,13 @@ class Source:
         if len(rows := _in_whole_strata(hypothesis.design)) < len(dataset):
             hypothesis = _of_rows(hypothesis, rows)
         design, content = hypothesis.design, hashlib.sha256()
-        arrays = [*(each.values for each in hypothesis.data), design.groups, design.strata]
-        arrays += [design.units, *(dataclasses.astuple(design.model) if design.model else ())]
-        for array in arrays:
-            is_array = isinstance(array, np.ndarray)
-            content.update(
-                repr((np.shape(array), dataset.distances) if is_array else array).encode()
-            )
-            content.update(np.ascontiguousarray(array).data if is_array else b"")
+        parts: list[Any] = [*(each.values for each in hypothesis.data), dataset.distances]
+        parts += [design.groups, design.strata, design.units]
+        for part in (*parts, *(dataclasses.astuple(design.model) if design.model else ())):
+            if isinstance(part, np.ndarray):
+                content.update(np.ascontiguousarray(part).tobytes())
+                part = part.shape
+            content.update(repr(part).encode())
         return Source(content.hexdigest(), hypothesis)
 
     @property
