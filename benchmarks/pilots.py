@@ -37,15 +37,24 @@ def config_of(case: Case, pilot: Any, keys: Record, tests: Any = None) -> Record
     return config | ({} if case.ratio == 1 else {"m": f"{case.ratio}*n"})
 
 
-def answers(config: Record) -> list[list[float]]:
-    """`solve`'s n and its interval for each test. A calculated one skips the figure's curve."""
-    rows = load_study(config, any_n=True).rows
-    if rows[0].is_calculated:
-        each = [unknowns.sample_size(row, None, math.inf) for row in rows]
-        bounds = "estimate", "high", "low"
-        return [[calculation.least_enough(n, 0.8, bound) for bound in bounds] for n in each]
-    table = hdpower.solve(config, max_=600)[["estimate", "estimate_low", "estimate_high"]]
-    return table.astype(float).fillna({"estimate_low": 600}).fillna(math.inf).to_numpy().tolist()
+def answer(config: Record, true: float) -> tuple[float, bool, bool, float]:
+    """`solve`'s n, whether its interval is too high or too low, and the power's width at `true`.
+
+    A calculated power rises with n, so its bounds there tell where the interval's ends lie.
+    """
+    (row,), n = load_study(config, any_n=True).rows, math.ceil(true)
+    if not row.is_calculated:
+        found = hdpower.solve(config, max_=600).iloc[0].fillna(math.inf)
+        return (
+            found.estimate,
+            n < found.estimate_low < math.inf,
+            found.estimate_high < true,
+            math.nan,
+        )
+    sizes = unknowns.sample_size(row, None, math.inf)
+    low, high = (sizes.row_at(n).calculated_power(bound) for bound in ("low", "high"))
+    is_too_low = low >= 0.8 and sizes.row_at(n - 1).calculated_power("low") >= 0.8
+    return calculation.least_enough(sizes, 0.8, "estimate"), high < 0.8, is_too_low, high - low
 
 
 def true_n(truth: Truth, asked: argparse.Namespace) -> float:
@@ -64,20 +73,20 @@ def accuracy(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
         rng, found, start = np.random.default_rng([asked.seed, size]), [], time.process_time()
         for seed in range(asked.pilots):
             try:
-                found += answers(config_of(case, truth.pilot(rng, size), keys) | {"seed": seed})
+                config = config_of(case, truth.pilot(rng, size), keys) | {"seed": seed}
+                found.append(answer(config, true))
             except hdpower.InputError as error:
                 print("refused:", error, file=sys.stderr)
-        estimates, lows, highs = np.reshape(found, (-1, 3)).T
+        estimates, too_high, too_low, widths = np.reshape(found, (-1, 4)).T
         yield {
             "test": case.test,
             "pilot": size,
             "true n": true,
             "pilots": len(found),
             "median n/true": np.median(estimates) / math.ceil(true),
-            "coverage": np.mean((lows <= math.ceil(true)) & (true <= highs)),
-            "too low": np.mean(highs < true),
-            "median low": np.median(lows),
-            "median high": np.median(highs),
+            "coverage": 1 - too_high.mean() - too_low.mean(),
+            "too low": too_low.mean(),
+            "width": np.median(widths),
             "seconds": time.process_time() - start,
         }
 
@@ -120,7 +129,10 @@ def selection(asked: argparse.Namespace) -> Iterator[Record]:
     for how, studies in (("each alone", [[test] for test in tests]), ("together", [tests])):
         ratios = []
         for pilot in pilots:
-            found = [n for some in studies for n, *_ in answers(config_of(case, pilot, {}, some))]
+            configs = (config_of(case, pilot, {}, some) for some in studies)
+            rows = (row for config in configs for row in load_study(config, any_n=True).rows)
+            each = (unknowns.sample_size(row, None, math.inf) for row in rows)
+            found = [calculation.least_enough(sizes, 0.8, "estimate") for sizes in each]
             ratios.append(min(found) / trues[np.argmin(found)])
         yield {"tests": how, "median of the best n over its true one": np.median(ratios)}
 
