@@ -17,6 +17,7 @@ from hdpower.engine.runner import Plan
 from hdpower.engine.unknowns import SampleSize, Unknown
 from hdpower.errors import InputError
 from hdpower.pilots import Pilot
+from hdpower.pilots.planning import unseen_noise
 from hdpower.pilots.spread import Spread
 
 _NORMAL = NormalDist()
@@ -49,7 +50,7 @@ class PilotError:
         """The 95% interval of a simulated power, with both errors."""
         probit, simulation = (self.shrinkage * each for each in _probit(tally))
         low, high = self.spread.interval(probit, self._with_bias(simulation), _origin(self))
-        low = self.null + max(low - self.null, 0) / self.pilot.unseen_noise**SampleSize.growth
+        low = self.null + max(low - self.null, 0) / unseen_noise(self.pilot) ** SampleSize.growth
         return min(_NORMAL.cdf(low), tally.interval[0]), max(_NORMAL.cdf(high), tally.interval[1])
 
     def widened(
@@ -69,7 +70,7 @@ class PilotError:
         simulation = min((fit.high - fit.low) / (2 * Z) * fit.steepness, 1)
         ends = self.spread.about(goal, self._with_bias(simulation), _origin(self))
         weak, strong = (max(end - self.null, 1e-9) / signal for end in ends)
-        weak /= self.pilot.unseen_noise ** (exponent * SampleSize.growth / unknown.growth)
+        weak /= unseen_noise(self.pilot) ** (exponent * SampleSize.growth / unknown.growth)
         low, high = (root - math.log(ratio) / exponent for ratio in (strong, weak))
         curve: list[tuple[float, ...]] = []
         for ratio in np.linspace(0.4, 1.6, 41).tolist():

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,27 +26,16 @@ from hdpower.families.family import FAMILIES, Block, Bound, Effect, Family, Size
 from hdpower.files.choices import Reading
 from hdpower.hypotheses.formula import variables_of
 from hdpower.options import options_of
-from hdpower.pilots import estimation, methods
+from hdpower.pilots import methods, planning
 from hdpower.pilots.changes import Change
-from hdpower.pilots.effects import KernelEffect, optimisms
-from hdpower.pilots.moments import NoNoiseError
 from hdpower.pilots.population import Population
 from hdpower.pilots.refusals import population_of, refuse_unfit
 from hdpower.pilots.resampling import LARGEST_TABLE, Resampling
 from hdpower.pilots.settings import PilotSettings
-from hdpower.pilots.similarities import is_narrow, planned_shares
 from hdpower.pilots.source import Source
 from hdpower.registry import Problem
-from hdpower.statistics.energy import Energy
-
-type Method = Literal["formula", "resample", "subsample"]
 
 _log = logging.getLogger("hdpower.pilots")
-_MOST_OBSERVED_SHARE = 0.8  # Larger subsamples are all nearly the same data set.
-_REACH_OF_FOLDS = 1.5  # The noise of a column's mean lies in a tail that most pilots miss.
-_ENOUGH_FOR_FAINTNESS = 2000  # rows
-_FAINT = 0.96
-_MOST_UNSEEN = 0.04
 
 
 @FAMILIES.register("pilot", "two_sample", "independence")
@@ -64,8 +53,8 @@ class Pilot(PilotSettings, Family):
     # The rest is set once it is suited to a test.
     test: Any = field(default=None, repr=False)
     source: Any = field(default=None, repr=False)
-    method: Method = field(default="resample", repr=False)
-    rivals: tuple[Test, ...] = field(default=(), repr=False)
+    method: planning.Method = field(default="resample", repr=False)
+    rivals: tuple[tuple[Test, Population], ...] = field(default=(), repr=False)
     """The tests, with its own, of which the user will choose the best by this observed effect."""
     part: int = field(default=0, repr=False)
     """From 1, the number of the part of the pilot that stands in for it, to measure its error."""
@@ -110,80 +99,18 @@ class Pilot(PilotSettings, Family):
                 if note not in self.said:
                     self.said.add(note)
                     _log.log(level, "%s: %s", _shown(self.data), note)
-        return dataclasses.replace(pilot, method=pilot._best_method()), test
+        return dataclasses.replace(pilot, method=planning.method_for(pilot)), test
 
     def among(self, tests: Sequence[Test]) -> Self:
         if not (self.is_observed and self.has_formula()):
             return self
-        rivals = [t for t in tests if t.has_power_formula and self._suited(t).has_formula()]
-        same = tuple(
-            t for t in rivals if self._suited(t).source.design.size == self.source.design.size
+        pilots = (self.suited_to(test)[0] for test in tests)
+        rivals = tuple(
+            (pilot.test, pilot.population)
+            for pilot in pilots
+            if pilot.has_formula() and pilot.source.design.size == self.source.design.size
         )
-        return dataclasses.replace(self, rivals=same) if len(same) > 1 else self
-
-    def _suited(self, test: Test) -> Self:
-        return self.suited_to(test)[0]
-
-    def _best_method(self) -> Method:
-        """Only a subsample is safe for a test of which nothing is known, such as a plug-in."""
-        test, design = self.test, self.source.design
-        is_narrowed = test.has_power_formula and is_narrow(test, self.population)
-        has_formula = test.has_power_formula and test.permutes and not is_narrowed
-        is_clustered = design.units is not None and self.change != Change()
-        is_mixture = self.contamination is not None
-        if (
-            has_formula
-            and self.direction != "random"
-            and (
-                self.is_observed
-                or self._needs_formula()
-                or (is_clustered and (self.cluster_size or not is_mixture))
-                or (is_mixture and self._is_faint(test))
-            )
-        ):
-            return "formula"
-        if keys := self._needs_formula():
-            what = "a random direction" if has_formula else f"{test.name} as it is set"
-            raise InputError(
-                f"`{keys[0]}` cannot be planned here for {what}. Use permanova, energy or mmd (at "
-                "the median bandwidth), with any effect on named columns or a principal component.",
-                keys[0],
-            )
-        if self.is_observed or is_narrowed or not test.most_resampled:
-            return "subsample"
-        if is_mixture and not has_formula:
-            # A test of columns sees copies, so nothing takes out a chance difference of groups.
-            metric = min(test.needs().metrics, default=None)
-            like = metric and Energy(
-                metric=metric,
-                standardise=test.standardise,
-                totals=test.totals,
-                transform=test.transform,
-            )
-            if not like or self._is_faint(like):
-                return "subsample"
-        return "resample"
-
-    def _needs_formula(self) -> list[str]:
-        """The keys whose studies cannot be made by drawing the pilot's rows."""
-        keys, design = self.given("r2", "adjust", "formula"), self.source.design
-        if design.units is not None and (self.cluster_size or 0) > np.bincount(design.units).min():
-            keys.append("cluster_size")
-        if self.compares_groups and self.changes_rows:
-            keys.append("group")
-        return keys
-
-    def _is_faint(self, test: Test) -> bool:
-        """Whether the groups differ so little that resampling would mostly understate it.
-
-        That is where the effect's unbiased estimate, which is skewed, falls short of its median.
-        """
-        try:
-            effect = estimation.observed(test, self.population.at_most(_ENOUGH_FOR_FAINTNESS))
-        except NoNoiseError:
-            return False
-        assert effect.estimate is not None
-        return bool(effect.estimate.law.effect <= _FAINT * effect.sizes["estimate"])
+        return dataclasses.replace(self, rivals=rivals) if len(rivals) > 1 else self
 
     @cached_property
     def population(self) -> Population:
@@ -206,11 +133,15 @@ class Pilot(PilotSettings, Family):
 
     # Sizes
 
-    def sizes(self, size: Size) -> tuple[int, ...]:
-        """The units that are left to test, in each group of a study or, with no groups, in all."""
+    @property
+    def group_count(self) -> int:
+        """The groups of a study. One without any counts all its units as one."""
         own = self.source.design
-        groups = 1 if own.groups is None else max(len(own.sizes), 2)
-        recruited = [size.n, *[size.m] * (groups - 1)]
+        return 1 if own.groups is None else max(len(own.sizes), 2)
+
+    def sizes(self, size: Size) -> tuple[int, ...]:
+        """The units that are left to test in each group of a study."""
+        recruited = [size.n, *[size.m] * (self.group_count - 1)]
         return tuple(max(math.floor(n * (1 - self.dropout) + 1e-9), 1) for n in recruited)
 
     def least_n(self, units: int) -> int:
@@ -226,31 +157,23 @@ class Pilot(PilotSettings, Family):
             study.strata, study.groups, np.arange(study.size, dtype=np.int32).repeat(rows)
         )
 
-    @property
-    def reach(self) -> float:
-        """The most times that a trial may use up the pilot's units."""
-        if self.method == "subsample":
-            return _MOST_OBSERVED_SHARE if self.is_observed else 1
-        if self.fold is not None and self.test.needs().points:
-            return min(_REACH_OF_FOLDS, float(self.test.most_resampled))
-        return float(self.test.most_resampled)
-
     def used_share(self, size: Size) -> float:
         return self.resampling.used_share(self.sizes(size))
 
     def supports(self, size: Size) -> bool:
-        return math.isinf(self.reach) or self.used_share(size) <= self.reach
+        reach = planning.reach(self)
+        return math.isinf(reach) or self.used_share(size) <= reach
 
     def check(self, size: Size) -> None:
         if self.reported_n and self.r2 is None and not self.changes_rows:
             raise InputError("`reported_n` needs `r2`, as the paper printed it.", "reported_n")
-        if size.n != size.m and (self.source.pools.paired or len(self.sizes(size)) != 2):
+        if size.n != size.m and (self.source.pools.paired or self.group_count != 2):
             if self.formula:
                 raise InputError("with `formula`, n counts all units. Remove m.", "m")
             kind = self.source.kind_of_unit if self.source.pools.paired else "more than two groups"
             raise InputError(f"with {kind}, every group has n units. Remove m.", "m")
         if not self.supports(size):
-            sizes = range(1, self.least_n(int(self.reach * self.source.design.size) + 2))
+            sizes = range(1, self.least_n(int(planning.reach(self) * self.source.design.size) + 2))
             most = bisect_left(sizes, True, key=lambda n: not self.supports(Size(n, n, size.d)))
             raise InputError(
                 f"for {self.test.name} the pilot supports n up to {most}, with equal groups. "
@@ -281,76 +204,17 @@ class Pilot(PilotSettings, Family):
             return Effect(1.0, math.inf if (getattr(self, key) or 1) >= 1 else 0.0, strongest=1e4)
         return Effect(0.0, math.copysign(math.inf, self.shift)) if key == "shift" else None
 
-    @property
-    def true_r2(self) -> float:
-        """`r2`, less any share that chance alone puts between the groups of `reported_n` units."""
-        assert self.r2 is not None
-        if not self.reported_n:
-            return self.r2
-        effect = estimation.of_equal_variation(self.test, self.population)
-        contrast = effect.layout(self.sizes(Size(100, 100, 1))).contrast
-        by_chance = min(float(np.sum(contrast**2)) / (self.reported_n - 1), 0.99)
-        return max((self.r2 - by_chance) / (1 - by_chance), 0)
-
-    @property
-    def unseen_share(self) -> float:
-        """The share of outliers that the pilot may have missed, by the rule of three."""
-        return min(3 / int(self.source.design.size), _MOST_UNSEEN)
-
-    @property
-    def unseen_noise(self) -> float:
-        """The factor by which outliers that the pilot has missed could raise the test's noise.
-
-        The noise of a mean grows with the square of their distance. That of the energy distance
-        or of a bounded kernel hardly grows, and they only take the place of other rows.
-        """
-        growth, semimetric = 1.0, getattr(self.test, "semimetric", None)
-        if self.test.compares_means:
-            growth = 2
-        elif semimetric and not semimetric.bandwidth and self.r2 is None:
-            is_unbounded = semimetric.metric in ("euclidean", "manhattan")
-            if self.source.distances:
-                is_unbounded = self.source.values.max() > 2
-            growth = max(semimetric.power, 1) if is_unbounded else 1
-        return float(1 + self.unseen_share * (self.outlier_scale ** (2 * growth - 2) - 1))
-
     # Power by formula
 
     def has_formula(self) -> bool:
         return self.method == "formula"
-
-    def kernel_effect(self, sizes: Sequence[int]) -> KernelEffect:
-        """Its effect as the test sees it, in a study with groups of these sizes."""
-        test, population, share = self.test, self.population, self.contamination
-        if self.r2 is not None:
-            effect, odds = (
-                estimation.of_equal_variation(test, population),
-                1 / (1 - self.true_r2) - 1,
-            )
-            effect = dataclasses.replace(
-                effect, sizes={k: odds * v for k, v in effect.sizes.items()}
-            )
-        elif self.changes_rows:
-            effect = estimation.of_change(test, population, self.change, self.direction)
-        else:
-            moved = 0 if share is None else (1 - share) * sizes[1]
-            counts = (sizes[0] + moved, sizes[1] - moved) if moved else sizes
-            effect = estimation.observed(test, population, planned_shares(test, counts))
-        if self.rivals and (optimism := _optimisms(self, len(sizes))[self.rivals.index(test)]):
-            effect = effect.lowered(optimism)
-        if effect.within:  # It may have been estimated from fewer rows of each cluster.
-            own = 1 / np.mean(1 / np.bincount(self.source.design.units))
-            effect = effect.with_cluster_size(self.cluster_size or own)
-        return (effect if share is None else effect.contaminating(share)).weakened(
-            self.unseen_noise
-        )
 
     @functools.lru_cache(maxsize=512)  # noqa: B019
     def calculated_power(
         self, size: Size, level: float, permutations: int, seed: int, bound: Bound
     ) -> float:
         sizes = self.sizes(size)
-        return self.kernel_effect(sizes).power(bound, sizes, level, permutations, seed)
+        return planning.kernel_effect(self, sizes).power(bound, sizes, level, permutations, seed)
 
     # Power by trials
 
@@ -368,7 +232,7 @@ class Pilot(PilotSettings, Family):
         normalisation: Normalisation,
         standardise: bool,
     ) -> Sample:
-        if keys := self._needs_formula():
+        if keys := planning.formula_keys(self):
             raise InputError(f"with `{keys[0]}` a pilot gives a power, but no trials to measure.")
         sizes = self.sizes(size)
         return self.resampling.sample(rngs, sizes, needs.points, normalisation, standardise)
@@ -426,13 +290,6 @@ def _checked(dataset: Dataset, test: Test, formula: str, term: str) -> tuple[Sou
     blocks = " In a pilot, number the blocks in a column and name it under `cluster`."
     cautions = tuple(each + blocks if "`block`" in each else each for each in cautions)
     return Source.of(dataset, formula, term), cautions
-
-
-@functools.lru_cache(maxsize=64)
-def _optimisms(pilot: Pilot, groups: int) -> list[float]:
-    """Those of its rivals, in a study with equal groups."""
-    each = ((test, pilot._suited(test).population) for test in pilot.rivals)
-    return optimisms([estimation.observed(t, p, planned_shares(t, [1] * groups)) for t, p in each])
 
 
 def _first_features(dataset: Dataset, d: int | None) -> Dataset:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hdpower import __version__
 from hdpower.families.family import Size
+from hdpower.pilots import planning
 from hdpower.pilots.estimation import MOST_ROWS
 from hdpower.pilots.small_studies import simulated_near
 
@@ -50,7 +51,7 @@ def units(pilot: Pilot) -> str:
 def counted(pilot: Pilot, size: Size) -> str:
     """What n is, such as "mice in each group"."""
     where = "in each group" if size.m == size.n else "in the first group"
-    if pilot.source.pools.paired or len(pilot.sizes(size)) == 1:
+    if pilot.source.pools.paired or pilot.group_count == 1:
         where = "in all" if pilot.formula else ""
     return " ".join(filter(None, [units(pilot), "to recruit" if pilot.dropout else "", where]))
 
@@ -108,8 +109,8 @@ def _method(pilot: Pilot, size: Size) -> str:
         is_resampled = pilot.method == "resample"
         return "simulation from the pilot's rows" if is_resampled else "subsampling the pilot"
     sizes, method = pilot.sizes(size), "a three-moment approximation"
-    if pilot.kernel_effect(sizes).shapes and simulated_near(sizes):
-        method = "running the test on the pilot's resampled residuals"
+    if planning.kernel_effect(pilot, sizes).shapes and simulated_near(sizes):
+        method = "simulation from the pilot's residuals"
     if pilot.is_observed or pilot.contamination is not None:
         method += ", corrected for the pilot's chance difference"
     if pilot.rivals:
@@ -133,9 +134,10 @@ def _assumptions(pilot: Pilot) -> Iterator[str]:
         yield f"Of those recruited, {100 * pilot.dropout:g}% are expected to be lost."
     if pilot.r2 is not None:
         yield "The R² is taken as known, and the interval spans the directions that it could have."
-    if pilot.unseen_noise > 1.05:
+    if planning.unseen_noise(pilot) > 1.05:
+        percent = 100 * planning.unseen_share(pilot)
         yield (
-            f"The interval allows for up to {100 * pilot.unseen_share:.2g}% of outliers that the "
+            f"The interval allows for up to {percent:.2g}% of outliers that the "
             f"pilot missed, {pilot.outlier_scale:g} times as far out as other {units(pilot)}."
         )
 
@@ -152,9 +154,8 @@ def _effect(pilot: Pilot, solved: str) -> str:
             f"for {term}" if pilot.formula else "between equal groups"
         )
         if pilot.reported_n:
-            text += (
-                f", as reported for {pilot.reported_n:,} units ({pilot.true_r2:.3g} less its bias)"
-            )
+            text += f", as reported for {pilot.reported_n:,} units"
+            text += f" ({planning.true_r2(pilot):.3g} without its bias)"
         return text
     if pilot.formula:
         return f"the effect that a pilot showed for {term}"
@@ -221,14 +222,14 @@ def _no_answer(pilot: Pilot, size: Size, key: str, goal: str, low: float | None)
     is_allowed = low is not None and math.isfinite(low)
     least = f"no {key} below {_number(low)}" if low and is_allowed else ""
     allowed = f" Its interval allows {least}, and does not rule out a larger one." if least else ""
-    if key == "n" and (not pilot.has_effect(size.d) or (pilot.r2 and not pilot.true_r2)):
+    if key == "n" and (not pilot.has_effect(size.d) or (pilot.r2 and not planning.true_r2(pilot))):
         return f"With no effect beyond chance, no n gives {goal}."
     if pilot.has_formula() and _may_be_absent(pilot, size, "estimate"):
         allowed = f" It allows {least}." if least else ""
         return f"The pilot shows no {_noun(pilot)} beyond chance.{allowed} {_instead(pilot)}"
     if key != "n":
         return f"With {_sizes(pilot, size)}, no {key} that was tried gives {goal}.{allowed}"
-    if math.isfinite(pilot.reach):
+    if math.isfinite(planning.reach(pilot)):
         text = f"No n that the pilot supports for this test gives {goal}."
         return f"{text}{allowed} {beyond_reach(pilot)}"
     which = "At the pilot's estimate, no" if is_allowed else "No"
@@ -241,7 +242,10 @@ def _no_answer(pilot: Pilot, size: Size, key: str, goal: str, low: float | None)
 def _may_be_absent(pilot: Pilot, size: Size, bound: Any) -> bool:
     """Whether that bound of an observed effect is 0. A fixed m too can leave n without an end."""
     if pilot.has_formula():
-        return not pilot.changes_rows and not pilot.kernel_effect(pilot.sizes(size)).sizes[bound]
+        return (
+            not pilot.changes_rows
+            and not planning.kernel_effect(pilot, pilot.sizes(size)).sizes[bound]
+        )
     return pilot.is_observed and size.m == size.n
 
 

@@ -14,6 +14,7 @@ import hdpower
 from hdpower.config.load import load_study
 from hdpower.core.design import Design
 from hdpower.families.family import Size
+from hdpower.pilots.planning import kernel_effect
 from hdpower.pilots.pools import Pools
 from hdpower.pilots.small_studies import simulated_near
 
@@ -31,7 +32,7 @@ def power(pilot, n, m=None, bound="estimate", level=0.05):
 
 
 def estimate(pilot):
-    return pilot.kernel_effect((9,) if pilot.outcome else (9, 9)).estimate.law.effect
+    return kernel_effect(pilot, (9,) if pilot.outcome else (9, 9)).estimate.law.effect
 
 
 def off_diagonal(block):
@@ -136,7 +137,7 @@ def test_intervals_cover_and_chance_seldom_bounds_n():
 
 def test_the_noise_of_a_clear_effect_has_an_error_too():
     """With 30 + 30 rows, the mean is known to 2% and the variance to a factor of 2."""
-    sizes = of_means(30, [0, 25]).kernel_effect((9, 9)).sizes
+    sizes = kernel_effect(of_means(30, [0, 25]), (9, 9)).sizes
     assert sizes["high"] / sizes["low"] == pytest.approx(2.1, rel=0.15)
 
 
@@ -158,7 +159,7 @@ def test_the_median_bandwidth_is_that_of_the_planned_shares():
     planned = np.r_[rows[:22], rows[200:]]
     fixed = {"statistic": "mmd", "bandwidth": np.median(pdist(planned))}
     found, expected, even = (
-        pilot_of(rows, test, group=groups).kernel_effect(sizes).sizes["estimate"]
+        kernel_effect(pilot_of(rows, test, group=groups), sizes).sizes["estimate"]
         for test, sizes in (("mmd", (10, 90)), (fixed, (10, 90)), ("mmd", (50, 50)))
     )
     assert found == pytest.approx(expected, rel=0.05)
