@@ -145,6 +145,8 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
     if row.m_at(fewest + 1000) < row.m_at(fewest):
         return _split(unknown.row, fewest, room)
     least = max(fewest, bisect_left(_EVERY_N, min(fewest, row.m_at(_EVERY_N[-1])), key=row.m_at))
+    # Some calibrations and designs take a few units more than the statistic does.
+    least = next((n for n in range(least, least + 8) if _can_run(unknown.row_at(n))), least)
     most = max(_USUAL_MOST_N, least) if up_to is None else Option(None, SIZE).parse("max", up_to)
     if least > most:
         raise InputError(f"{row.test.name} needs n of at least {least} here. Raise --max.")
@@ -168,6 +170,14 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
         return SampleSize("n", unknown.row, start, least, start, at_most=at_most)
     spare = room if up_to is None and fitting == len(sizes) else None
     return SampleSize("n", unknown.row, start, least, most, spare, at_most=at_most)
+
+
+def _can_run(row: Row) -> bool:
+    try:
+        row.check()
+    except InputError:
+        return False
+    return True
 
 
 def _split(row: Row, fewest: int, room: float) -> Split:

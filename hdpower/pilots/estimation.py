@@ -65,10 +65,8 @@ class _Fit:
 
     def layout(self, sizes: Sequence[int]) -> Layout:
         if not self.has_groups:
-            # A larger study has more strata where those are small, as pairs are.
-            strata, size = len(self.pools.cells), sizes[0]
-            strata = size * strata // self.design.size if 3 * strata >= self.design.size else strata
-            fitted = strata + self.model.basis.shape[2]
+            size = sizes[0]
+            fitted = _strata_at(self.design, size) + self.model.basis.shape[2]
             return Layout.of_term(size, self.term.shape[1], 1 + self.lost, fitted)
         strata_count = None if self.pools.paired else len(self.pools.cells)
         layout = Layout.of_groups(sizes, strata_count, self.lost)
@@ -190,7 +188,7 @@ def _of_dependence(test: Any, design: Design, matrices: list[Floats]) -> KernelE
         shapes = Shapes(Design.of_pairing(len(kept)), both_products, norms, np.empty(0))
 
     def layout(sizes: Sequence[int]) -> Layout:
-        strata = len(design.edges) - 1
+        strata = _strata_at(design, sizes[0])
         return Layout.of_term(sizes[0], 1, strata, strata + 1, "pairings")
 
     both = dataclasses.replace(both, products=products)
@@ -333,6 +331,12 @@ def of_change(test: Any, population: Population, change: Change, direction: str)
         fit.shapes((witness * coefficients)[None]),
         None if design.units is None else fit.within(row_witness),
     )
+
+
+def _strata_at(design: Design, size: int) -> int:
+    """The strata in a study of that size: the pilot's or, if those are as small as pairs, more."""
+    strata = int(design.strata.max()) + 1
+    return max(size * strata // design.size, 1) if 3 * strata >= design.size else strata
 
 
 def _about(effect: float, error: float, freedom: float) -> dict[Bound, float]:

@@ -149,13 +149,14 @@ class Pilot(PilotSettings, Family):
 
     def design(self, size: Size) -> Design:
         """Each trial has clusters of its own sizes. Here they all have the mean one."""
-        study, own = self.resampling.study(self.sizes(size)), self.source.design
-        if own.units is None or self.has_formula():
+        sizes, own = self.sizes(size), self.source.design
+        if self.has_formula():  # A study too small for its model has no power, and is no error.
+            return Design.of_groups(sizes, self.source.pools.paired)
+        study = self.resampling.design(sizes)
+        if own.units is None:
             return study
         rows = self.cluster_size or math.ceil(own.rows / own.size)
-        return Design(
-            study.strata, study.groups, np.arange(study.size, dtype=np.int32).repeat(rows)
-        )
+        return dataclasses.replace(study, units=np.arange(study.size, dtype=np.int32).repeat(rows))
 
     def used_share(self, size: Size) -> float:
         return self.resampling.used_share(self.sizes(size))
@@ -165,8 +166,6 @@ class Pilot(PilotSettings, Family):
         return math.isinf(reach) or self.used_share(size) <= reach
 
     def check(self, size: Size) -> None:
-        if self.reported_n and self.r2 is None and not self.changes_rows:
-            raise InputError("`reported_n` needs `r2`, as the paper printed it.", "reported_n")
         if size.n != size.m and (self.source.pools.paired or self.group_count != 2):
             if self.formula:
                 raise InputError("with `formula`, n counts all units. Remove m.", "m")

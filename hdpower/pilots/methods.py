@@ -29,6 +29,8 @@ def notes(pilot: Pilot) -> Iterator[str]:
         yield f"n counts {source.kind_of_unit}"
     if pilot.is_observed and len(source.values) > MOST_ROWS:
         yield f"the effect is estimated from about {MOST_ROWS:,} of the rows, taken at random"
+    if pilot.reported_n and pilot.r2 is None:
+        yield "reported_n applies only where r2 is given or solved for"
     if pilot.shift:
         yield f"shift is in {'standard deviations' if pilot.standardise else 'its own units'}"
     if pilot.given("direction") and (stuck := pilot.natural_d() - len(pilot.population.places)):

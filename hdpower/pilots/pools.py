@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdpower.arrays import Integers
-from hdpower.core.design import Design
+from hdpower.core.design import Design, Model
 
 
 class Picks(NamedTuple):
@@ -170,6 +170,12 @@ class Pools:
         ordered, units = np.sort(counts), counts.sum() * rows / self.design.rows
         most = np.max((units - ordered.cumsum() + ordered) / np.arange(len(counts), 0, -1))
         return tuple(np.minimum(most / counts, 1).tolist())
+
+
+def as_tested(study: Design, units: Integers | None = None, model: Model | None = None) -> Design:
+    """The design of a study, whose strata are numbered anew since a small one lacks some."""
+    strata = np.unique(study.strata, return_inverse=True)[1].astype(np.int32)
+    return Design(strata, study.groups, units, model)
 
 
 def _groups_of(design: Design) -> Integers:

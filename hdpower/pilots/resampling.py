@@ -16,7 +16,7 @@ from hdpower.core.data import Data, Distances, Sample, square
 from hdpower.core.design import Design
 from hdpower.core.metric import METRICS
 from hdpower.pilots.changes import Change, Features
-from hdpower.pilots.pools import Picks
+from hdpower.pilots.pools import Picks, as_tested
 from hdpower.pilots.population import Population
 
 LARGEST_TABLE = 3000
@@ -43,6 +43,11 @@ class Resampling:
         """The units of a study with groups of these sizes."""
         return self.population.source.pools.study(sizes, balanced=self.change is not None)
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    def design(self, sizes: tuple[int, ...]) -> Design:
+        """The design of that study, but for any rows of its clusters."""
+        return as_tested(self.study(sizes))
+
     def used_share(self, sizes: tuple[int, ...]) -> float:
         """The largest share of any pool that a study would use up."""
         pools, study = self.population.source.pools, self.study(sizes)
@@ -64,7 +69,7 @@ class Resampling:
     ) -> Sample:
         """A trial from each generator. With clusters there is only one."""
         source, study, change = self.population.source, self.study(sizes), self.change
-        pools, design, picks = source.pools, study, []
+        pools, design, picks = source.pools, self.design(sizes), []
         if change and not (self.distinct or pools.paired):
             # Rows drawn with replacement vary less than the population, by Bessel's factor.
             change = change.times(math.sqrt(1 - len(pools.cells) / pools.cells[:, 0].sum()))
@@ -75,7 +80,7 @@ class Resampling:
             drawn = pools.units(rng, study, sources, self.distinct)
             if source.design.units is not None:
                 drawn, units = pools.rows(rng, drawn, self.cluster_size)
-                design = Design(study.strata, study.groups, units)
+                design = as_tested(study, units)
             picks.append(drawn)
         variables = [_from_distances(source.values, picks)] if source.distances else []
         for features in self.population.features:

@@ -30,6 +30,7 @@ _EXCLUDES = {
     "outcome": (*ON_ROWS, "r2", "formula", "cluster_size"),
     "formula": (*ON_ROWS, "cluster_size"),
     "r2": (*ON_ROWS, "contamination"),
+    "reported_n": (*ON_ROWS, "contamination", "outcome"),
     "contamination": (*ON_ROWS, "adjust"),
     "fold": ("shift", "scale", "direction"),
     "coordinates": ("direction",),

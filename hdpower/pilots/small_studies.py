@@ -6,7 +6,6 @@ the moments that the formula uses, so that the two agree in large studies, and t
 any size. As for stated effects, two copies of a unit get the product of one with a stand-in.
 """
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from hdpower.core.regression import indicators
 from hdpower.core.test import TESTS, Test
 from hdpower.errors import InputError
 from hdpower.pilots.moments import Noise
-from hdpower.pilots.pools import Picks, Pools
+from hdpower.pilots.pools import Picks, Pools, as_tested
 
 _RUNGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 29, 38, 50, 65])
 _MOST_SIMULATED, _NONE_SIMULATED = 76, 112  # units in all, were the groups equal
@@ -88,12 +87,11 @@ class Shapes:
         """The share of simulated studies with this effect θ that the test rejects."""
         rng = np.random.default_rng(seed)
         trials = min(max(_UNITS_IN_ALL_TRIALS // sum(sizes), _FEWEST_TRIALS), _MOST_TRIALS)
-        design = self.pools.study(sizes)
-        if design.confounded or self.design.model:  # Their tests take far longer.
+        study, model = self.pools.study(sizes), self.design.model
+        if study.confounded or model:  # Their tests take far longer.
             trials //= 2
-        picks = self.pools.units(rng, design, self.pools.sources(design), trials=trials)
-        if self.design.model:
-            design = dataclasses.replace(design, model=self.design.model.take(picks.rows))
+        picks = self.pools.units(rng, study, self.pools.sources(study), trials=trials)
+        design = as_tested(study, model=model and model.take(picks.rows))
         if len(self.products) == 2:
             semimetrics = self._of_dependence(effect / math.sqrt(noise.squares.item()), picks)
         else:
