@@ -11,11 +11,13 @@ from hdpower.config.document import Document
 from hdpower.config.syntax import Where
 from hdpower.core.expressions import Expression
 from hdpower.errors import InputError, quote
-from hdpower.options import POSITIVE, Number, Option, Text, Whole, plain
+from hdpower.options import POSITIVE, Number, Option, Whole, plain
 
 MOST_ROWS = 100_000
 MOST_POINTS = 10_000
 SIZES = ("n", "m", "d")
+_EVEN = {"from", "to", "step"}
+_GEOMETRIC = {"from", "to", "points"}
 
 type Sweeps = Mapping[str, list[Any]]
 """The values to try, for each of some settings."""
@@ -31,8 +33,7 @@ def read_sweep(
 ) -> list[Any]:
     """The values of a setting. A number among them may be a rule in `names`."""
     with document.at(*where, plain(key)):
-        is_one = isinstance(option.kind, Text) or hasattr(option.kind, "takes_mapping")
-        if isinstance(value, dict) and not is_one:
+        if isinstance(value, dict) and _is_range(option, value):
             value = _range(key, value, option)
         if not option.sweeps(value):
             return [_value_or_rule(key, option, value, names)]
@@ -83,6 +84,11 @@ def _counts(option: Option) -> bool:
     return hasattr(option.kind, "counts")
 
 
+def _is_range(option: Option, given: Mapping[str, Any]) -> bool:
+    """Whether a mapping is meant as a range, and not as one value such as a pilot's `where`."""
+    return _takes_numbers(option) or set(map(plain, given)) in (_EVEN, _GEOMETRIC)
+
+
 def _range(key: str, given: Mapping[str, Any], option: Option) -> list[float]:
     parts = {plain(name): value for name, value in given.items()}
 
@@ -90,9 +96,9 @@ def _range(key: str, given: Mapping[str, Any], option: Option) -> list[float]:
         return Option(None, kind).parse(name, parts[name])
 
     try:
-        if set(parts) == {"from", "to", "step"}:
+        if set(parts) == _EVEN:
             return _evenly(part("from", Number()), part("to", Number()), part("step", Number()))
-        if set(parts) != {"from", "to", "points"}:
+        if set(parts) != _GEOMETRIC:
             raise InputError(f"this one has {quote(', '.join(given))}.")
         first, last = part("from", POSITIVE), part("to", POSITIVE)
         points = part("points", Whole(1 if first == last else 2, MOST_POINTS))

@@ -105,7 +105,7 @@ def _draw_laws(axes: Axes, line: Line, null: Line | None, colour: str) -> None:
     """Histograms of a statistic or, for a test that gives none, of its p-value."""
     key = "value" if np.isfinite(line.per_trial["value"]).any() else "pvalue"
     laws = [_finite(own.per_trial[key]) for own in (line, null) if own]
-    ends = [np.quantile(law, [0.005, 0.995]) for law in laws if len(law)]
+    ends = [np.quantile(law, [0.005, 0.995], method="inverted_cdf") for law in laws if len(law)]
     bins = int(np.clip(len(laws[0]) ** 0.5, 10, 50))
     edges = np.histogram_bin_edges(np.concatenate(ends), bins)
     shares = [np.histogram(law, edges)[0] / max(len(law), 1) for law in laws]

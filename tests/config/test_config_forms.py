@@ -172,6 +172,16 @@ def test_paths_are_relative_to_the_config(load, tmp_path):
     assert study.rows[0].cell.size.d == 2
 
 
+def test_a_pilots_table_mapping_and_list_of_columns_are_one_value_each():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=list("abxy"))
+    frame = frame.assign(arm=["u", "v"] * 30, day=[7, 28, 49] * 20)
+    pilot = {"family": "pilot", "data": frame, "group": "arm", "adjust": ["a", "b"]}
+    config = {"alternative": pilot | {"where": {"day": [7, 49]}}, "n": 9, "tests": "permanova"}
+    study = load_study(config)
+    assert [row.cell.size.d for row in study.rows] == [2]
+    assert "49" in json.dumps(study.resolved, default=str)
+
+
 @pytest.mark.parametrize("name", examples())
 def test_shipped_configs_load(name):
     assert load_study(examples()[name]).rows
