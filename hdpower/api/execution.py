@@ -96,7 +96,7 @@ def carry_out(jobs: Sequence[Job], workers: Workers, setup: Setup) -> Iterator[R
         with contextlib.closing(Store(folder and folder / STORE)) as store:
             results = tabulate(job.name, job.study, _findings(job, workers, store, setup))
         if folder:
-            write(folder, results, job, setup.overrides)
+            write(folder, results, job)
             store.finish()
             results = dataclasses.replace(results, path=folder / f"{job.name}.csv")
         yield results
@@ -124,35 +124,17 @@ def _findings(job: Job, workers: Workers, store: Store, setup: Setup) -> Sequenc
     return findings
 
 
-def write(folder: Path, results: Results, job: Job, overrides: Sequence[str]) -> None:
+def write(folder: Path, results: Results, job: Job) -> None:
     """Save a job's table, with its record."""
     config = shortened({**job.study.resolved, **job.extra})
-    question = _question(folder, job.study, job.extra.get("solve"), overrides)
-    save(folder, results, Origin(config, question, ALGORITHM))
+    save(folder, results, Origin(config, _question(config, job.rows), ALGORITHM))
 
 
-def _question(
-    folder: Path, study: Study, solve: Mapping[str, Any] | None, overrides: Sequence[str]
-) -> str:
-    """A hash of a config, and of everything else that can change its answer.
-
-    A file is known by its path from the results, so it may be edited or moved along with them.
-    A dict is known by what it says, and by the code and data behind its names.
-    """
-    source: object
-    if study.path is None:
-        said = {key: own for key, own in study.resolved.items() if key not in _SAME_ANSWER}
-        behind = {(row.cell.family.fingerprint(), row.test.fingerprint()) for row in study.rows}
-        source = said, sorted(behind)
-    else:
-        try:
-            path = Path(os.path.relpath(study.path.resolve(), folder.resolve()))
-        except ValueError:  # On Windows, they may be on different drives.
-            path = study.path.resolve()
-        changes = [own for own in overrides if plain(own.split("=")[0]) not in _SAME_ANSWER]
-        source = path.as_posix(), changes
-    asked = {**solve, "for": plain(str(solve["for"]))} if solve else ("", None)
-    return digest(json.dumps([source, asked], sort_keys=True, default=str).encode())
+def _question(config: Mapping[str, Any], rows: Sequence[Row]) -> str:
+    """A hash of all that can change an answer: the settings, and the code and data they name."""
+    settings = {key: value for key, value in config.items() if key not in _SAME_ANSWER}
+    named = sorted({(row.cell.family.fingerprint(), row.test.fingerprint()) for row in rows})
+    return digest(json.dumps([settings, named], sort_keys=True, default=str).encode())
 
 
 def _with_replay(error: PlanError, job: Job, overrides: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 import hdpower
+from hdpower.engine import trials
 from hdpower.results.opening import read_all
 from hdpower.results.saving import Origin, digest, save
 
@@ -41,7 +42,7 @@ def test_solving_for_another_setting_keeps_the_first_answer(cli, config):
     assert "n for power" not in cli("table", "results").stdout
 
 
-@pytest.mark.parametrize("how", ["folders", "dicts", "overrides", "by hand"])
+@pytest.mark.parametrize("how", ["edits", "folders", "dicts", "overrides", "by hand"])
 def test_another_question_keeps_the_first_answer_with_its_figure(cli, config, folder, caplog, how):
     study = yaml.safe_load(Path(config(**QUICK)).read_text())
     hdpower.run(study if how == "dicts" else "study.yaml", out="results")
@@ -50,7 +51,10 @@ def test_another_question_keeps_the_first_answer_with_its_figure(cli, config, fo
         TABLE.write_text(TABLE.read_text().replace("energy", "mine"))
     first = contents(TABLE.parent, "*.[cp][sdn]*")
     (folder / "b").mkdir()
+    if how == "edits":
+        config(**QUICK, n=9)
     second = {
+        "edits": {"config": "study.yaml"},
         "folders": {"config": config("b/study.yaml", **QUICK, n=9)},
         "dicts": {"config": study | {"n": 9}},
         "overrides": {"config": "study.yaml", "overrides": ["n=9"]},
@@ -127,16 +131,17 @@ def test_an_answer_is_kept_once(cli, config):
     assert len(list(TABLE.parent.glob("earlier/*"))) == 2
 
 
-def test_an_edited_config_replaces_its_table_even_after_a_move(cli, config, folder, monkeypatch):
+def test_a_clone_of_a_study_asks_the_same_question(cli, config, folder, monkeypatch):
     (folder / "a").mkdir()
     cli("run", config("a/study.yaml", **QUICK), "--out=a/results")
     shutil.copytree("a", "clone", ignore=shutil.ignore_patterns(".store"))
     shutil.rmtree("a")
-    config("clone/study.yaml", **QUICK, n=9)
     monkeypatch.chdir("clone")
     TABLE.write_bytes(TABLE.read_bytes().replace(b"\n", b"\r\n"))  # as git may check it out
+    monkeypatch.setattr(trials, "digest", lambda *_: b"other draws, as after an upgrade")
+    first = pd.read_csv(TABLE)
     cli("run", "study.yaml", "--set=title=Mine")
-    assert pd.read_csv(TABLE)["n"].item() == 9
+    assert not pd.read_csv(TABLE).equals(first)
     assert not (TABLE.parent / "earlier").exists()
 
 
