@@ -1,5 +1,6 @@
 """The command that tests data files."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -29,16 +30,16 @@ _CORRECTED = {"holm": "Holm's p-value", "bh": "FDR (BH)"}
 class _Command(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the built-in tests' options, as they declare them."""
+        from statistics import mode
+
         from hdpower.statistics import TESTS
 
-        meanings: dict[str, str] = {}
+        meanings = defaultdict[str, list[str]](list)
         for entry in TESTS.values():
             for key, option in entry.options.items():
-                meanings.setdefault(key, option.meaning)
+                meanings[f"--{key.replace('_', '-')}"].append(option.meaning)
         with formatter.section("Options of a test (`hdpower list` says which takes which)"):
-            formatter.write_dl(
-                [(f"--{a.replace('_', '-')}", b) for a, b in sorted(meanings.items())]
-            )
+            formatter.write_dl([(flag, mode(meanings[flag])) for flag in sorted(meanings)])
 
 
 @click.command(cls=_Command, context_settings={"ignore_unknown_options": True})

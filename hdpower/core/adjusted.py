@@ -24,7 +24,7 @@ from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.data import Data, Distances, Sample, square, triangle
 from hdpower.core.matrix import Matrix
 from hdpower.core.regression import Fit, Projection, rank_of
-from hdpower.core.rule import NullDistribution
+from hdpower.core.rule import TIE, NullDistribution
 
 _AT_ONCE = 2**16  # numbers in one batch of rearranged columns
 _LOST = 1e-12  # A rearranged column with a smaller sum of squares lies among the covariates.
@@ -33,20 +33,19 @@ _LOST = 1e-12  # A rearranged column with a smaller sum of squares lies among th
 class Anova:
     """The sums of squares of a fit, for each trial of a matrix.
 
-    RGR = factor · `gram` + level · R. No arrangement changes the second part, so it is kept apart,
-    and what varies between pairs keeps its digits.
+    RGR = factor · `gram` + level · R, where `gram` has a trace of 0. No arrangement changes the
+    second part, so it is kept apart, and what varies between pairs keeps its digits.
     """
 
     def __init__(self, matrix: Matrix, fit: Fit) -> None:
         self.matrix, self.fit, weights = matrix, fit, matrix.weights
         self.factor = np.abs(weights.scales) * weights.units / 2
-        self.level = weights.mean_rhos / 2
-        self.total = self.level * (matrix.size - 1)
-        self.ties = 16 * matrix.tolerances * weights.levels
+        self.total = weights.mean_rhos * (matrix.size - 1) / 2
+        self.ties = 4 * matrix.tolerances * weights.levels
         """The rounding error of a form of `gram` in a vector of norm 1."""
 
-    def new_gram(self) -> Floats:
-        """`gram`, in an array of its own."""
+    def projected(self) -> Floats:
+        """A new array that differs from `gram` by a multiple of R."""
         weights = self.matrix.weights
         gram = squares_of(weights.values, self.matrix.size)
         np.einsum("tii->ti", gram)[:] = weights.means[:, None]
@@ -55,12 +54,20 @@ class Anova:
         return self.fit.nuisance.apply(gram)
 
     @cached_property
+    def _gram_and_level(self) -> tuple[Floats, Floats]:
+        gram, nuisance = self.projected(), self.fit.nuisance
+        mean = np.einsum("tii->t", gram) / np.maximum(self.matrix.size - nuisance.rank, 1)
+        np.einsum("tii->ti", gram)[:] -= mean[:, None]
+        return nuisance.apply(gram), self.matrix.weights.mean_rhos / 2 + self.factor * mean
+
+    @property
     def gram(self) -> Floats:
-        return self.new_gram()
+        return self._gram_and_level[0]
 
     def _along(self, basis: Floats) -> Floats:
-        forms = np.einsum("tij,tij->t", self.gram @ basis, basis)
-        return np.asarray(self.factor * forms + self.level * rank_of(basis))
+        gram, level = self._gram_and_level
+        forms = np.einsum("tij,tij->t", gram @ basis, basis)
+        return np.asarray(self.factor * forms + level * rank_of(basis))
 
     @cached_property
     def term(self) -> Floats:
@@ -71,8 +78,7 @@ class Anova:
         """The residual sum of squares: between clusters, for a term that lies between them."""
         if self.fit.between is not None:
             return self._along(self.fit.between)
-        left = self.factor * np.einsum("tii->t", self.gram)
-        left += self.level * (self.matrix.size - self.fit.nuisance.rank)
+        left = self._gram_and_level[1] * (self.matrix.size - self.fit.nuisance.rank)
         return np.asarray(left - self.term - self._along(self.fit.rest))
 
     def f(self, term: Floats) -> Floats:
@@ -81,7 +87,7 @@ class Anova:
         What an arrangement's term does not explain is left in the residual.
         """
         residual = (self.residual + self.term)[:, None] - term
-        rounding = (self.ties * self.factor + _LOST * self.total)[:, None]
+        rounding = (self.ties * self.factor + TIE * self.total)[:, None]
         ratio = term / np.where(np.abs(residual) > rounding, residual, 1)
         ratio *= (self.fit.residual_df / np.maximum(self.fit.df, 1))[:, None]
         return np.where(np.abs(residual) > rounding, ratio, np.where(term > rounding, math.inf, 0))

@@ -19,7 +19,8 @@ from hdpower.core.design import means_by
 from hdpower.core.regression import Fit, indicators, row_batches, side_by_side
 from hdpower.core.rule import ROUNDING, NullDistribution
 
-_PRECISION = 1e-11  # of the blocks of G*, as a share of the matrix's norm
+_PRECISION = 1e-12  # of the blocks of G*, as a share of those of RGR
+_ROUNDING = 1e-14  # what the projection leaves of a matrix of norm 1 that it removes
 _MOST_STEPS = 500
 
 
@@ -48,7 +49,7 @@ class SignFlips(NullDistribution):
     @cached_property
     def _triangles(self) -> tuple[Floats, Floats]:
         """Each trial's M, summed over each two units' rows, and a bound on its forms' terms."""
-        fit, matrices = self.anova.fit, self.anova.new_gram()
+        fit, matrices = self.anova.fit, self.anova.projected()
         _subtract_blocks(matrices, fit)
         observed = np.einsum("tij,tij->t", matrices @ fit.term, fit.term) / np.maximum(fit.df, 1)
         np.einsum("tii->ti", matrices)[:] -= observed[:, None]
@@ -81,7 +82,7 @@ class SignFlips(NullDistribution):
             np.ascontiguousarray(picks),
             np.array([-1, 1], dtype),
         )
-        return values, (2 * ROUNDING[dtype] * terms + self.anova.ties + 100 * _PRECISION)[trials]
+        return values, (2 * (ROUNDING[dtype] + 100 * _PRECISION) * terms + self.anova.ties)[trials]
 
 
 def _drawn(randomness: Randomness, units: int) -> ReferenceSet:
@@ -139,8 +140,9 @@ def _solved(target: Floats, basis: Floats) -> Floats:
 
     solution, residual, direction = np.zeros_like(target), target.copy(), target
     error = inner(residual, residual)
+    enough = _PRECISION**2 * error + _ROUNDING**2
     for _ in range(_MOST_STEPS):
-        if not (unsolved := error > _PRECISION**2).any():
+        if not (unsolved := error > enough).any():
             break
         image = project(direction)
         step = unsolved * error / np.where(unsolved, inner(direction, image), 1)

@@ -1,5 +1,6 @@
 """Covariates and formulas, from Python."""
 
+import contextlib
 import shutil
 import subprocess
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from statsmodels.stats.anova import anova_lm
 
 from hdpower import InputError, independence_test, k_sample_test, model_test, two_sample_test
@@ -114,6 +117,33 @@ def test_a_covariates_unit_and_origin_do_not_matter():
         assert second.pvalue.tolist() == first.pvalue.tolist()
 
 
+def test_large_effects_of_strata_change_no_pvalue():
+    shifted = X + 1e4 * (ENV.sex == "f").to_numpy()[:, None]
+    first, second = (
+        k_sample_test(x, ENV.diet, "permanova", strata=ENV.sex, rng=0) for x in (X, shifted)
+    )
+    for name in "statistic", "pvalue", "location_pvalue", "spread_pvalue":
+        assert getattr(second, name) == pytest.approx(getattr(first, name), abs=0.0021)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(3, 12), st.sampled_from([0, 1, 2, 100]), st.integers(0, 999))
+def test_tiny_and_tied_designs_give_a_pvalue_or_a_reason(rows, values, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(values + 1, size=(rows, 2)) / 10
+    env = pd.DataFrame(rng.integers(3, size=(rows, 4)), columns=list("abcd"))
+    roles = {role: "c" for role in ("strata", "clusters") if rng.random() < 0.4}
+    options = {"statistic": rng.choice(["permanova", "mmd"]), "permutations": 19} | roles
+    with contextlib.suppress(InputError):
+        found = terms("C(a) + b", x, env, **options)
+        assert found.pvalue.between(0.05, 1).all() and found.notna().statistic.all()
+    with contextlib.suppress(InputError):
+        found = k_sample_test(x, "a", adjust="d" if seed % 2 else None, metadata=env, **options)
+        assert found.pvalue >= 0.05 and not np.isnan(found.statistic)
+        assert values or found.pvalue == (found.location_pvalue or 1) == 1
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 def test_repeated_measures_give_the_split_plot_analysis():
     found = terms("arm * C(day)", X[:, 0], MICE, clusters="mouse")
     table = anova_lm(smf.ols("y ~ C(day) * arm + mouse", MICE.assign(y=X[:, 0])).fit(), typ=2)
