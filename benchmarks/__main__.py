@@ -22,7 +22,6 @@ from benchmarks import (
 
 SECTIONS = {
     "workloads": comparison.workloads,
-    "corners": comparison.corners,
     "shapes": comparison.shapes,
     "calls": comparison.calls,
     "permanova": permanova.permanova,
@@ -35,10 +34,11 @@ SECTIONS = {
     "spread-sizes": model_sizes.spread_sizes,
     "subject-sizes": model_sizes.subject_sizes,
     "bias": bias.bias,
+    "coverage": bias.coverage,
+    "solved-coverage": bias.solved_coverage,
     "cores": costs.cores,
     "startup": costs.startup,
     "growth": costs.growth,
-    "store": costs.store,
     "features": features.features,
     "rivals": rivals.rivals,
     "solve": solving.solving,

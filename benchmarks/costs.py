@@ -1,15 +1,11 @@
-"""What cores, start-up, size and the store cost."""
+"""What start-up and size cost, and what a second core saves."""
 
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 
-import hdpower
-from benchmarks.timing import WORKLOADS, command, once, run_command, typical
-from hdpower.api import execution
-from hdpower.engine.store import Store
+from benchmarks.timing import WORKLOADS, command, run_command, typical
 
 ENERGY = WORKLOADS["energy_d100"]
 
@@ -28,7 +24,7 @@ def cores():
 
 
 def _median(measure):
-    return statistics.median(measure()[0] for _ in range(9))
+    return statistics.median(measure()[0] for _ in range(5))
 
 
 def startup():
@@ -50,7 +46,7 @@ def growth():
     usual = ENERGY | {"alternative": "laplace_mean", "trials": 2000}
     studies = {
         "energy, n = 100, d = 100, 2,000 trials": usual,
-        "10 times n": usual | {"n": 1000, "trials": 200},
+        "10 times n, a tenth of the trials": usual | {"n": 1000, "trials": 200},
         "10 times d": usual | {"d": 1000},
         "10 times the trials": usual | {"trials": 20000},
         "10 times the cells": usual | {"d": list(range(95, 105))},
@@ -60,35 +56,4 @@ def growth():
     }
     for name, study in studies.items():
         seconds, peak = run_command(study)
-        note = " (a tenth of the trials)" * (name == "10 times n")
-        yield name + note, f"{seconds:.1f}", f"{peak / 1e6:,.0f}"
-
-
-def store():
-    """The time spent writing the store and the table, within a run."""
-    yield "Study", "Run, s", "Storing, s", "Share"
-    studies = {
-        "6 rows of 4,000 trials": WORKLOADS["mmd_d100"],
-        "2,000 rows of 20 trials, n = 10": ENERGY
-        | {"n": 10, "d": list(range(1, 2001)), "trials": 20},
-    }
-    add, write, spent = Store.add, execution.write, []
-
-    def timed(function):
-        def wrapper(*arguments):
-            start = time.thread_time()
-            function(*arguments)
-            spent.append(time.thread_time() - start)
-
-        return wrapper
-
-    Store.add, execution.write = timed(add), timed(write)
-    try:
-        for name, study in studies.items():
-            hdpower.run(study | {"trials": 1})
-            spent.clear()
-            with tempfile.TemporaryDirectory() as out:
-                whole = once(lambda study=study, out=out: hdpower.run(study, out=out))
-            yield name, f"{whole:.2f}", f"{sum(spent):.3f}", f"{sum(spent) / whole:.1%}"
-    finally:
-        Store.add, execution.write = add, write
+        yield name, f"{seconds:.1f}", f"{peak / 1e6:,.0f}"

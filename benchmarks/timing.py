@@ -1,6 +1,7 @@
 """Clocks for calls and for commands."""
 
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -56,12 +57,14 @@ def typical(call, budget=1.0):
 
 
 def trial_seconds(study):
-    """Through hdpower.run, after compiling, over at least a second of trials."""
-    hdpower.run(study | {"trials": 3})
+    """Through hdpower.run, after compiling, over at least half a second of trials."""
     trials = 4
-    while (seconds := once(lambda trials=trials: hdpower.run(study | {"trials": trials}))) < 1:
-        trials = int(trials * min(1.5 / seconds, 10))
-    return seconds / trials
+    while True:
+        run = functools.partial(hdpower.run, study | {"trials": trials})
+        run()
+        if (seconds := once(run)) > 0.5:
+            return seconds / trials
+        trials = int(trials * min(0.8 / seconds, 30))
 
 
 @contextlib.contextmanager

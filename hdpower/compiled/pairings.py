@@ -14,8 +14,10 @@ from hdpower.compiled.simd import (
     address,
     aligned_zeros,
     intrinsic,
+    load,
     members,
     shuffle,
+    store,
     total,
 )
 
@@ -117,12 +119,14 @@ def strip_offsets(orders: Integers, dtype: Any) -> Integers:
 @jit
 def _fill_offsets(orders: Integers, offsets: Integers) -> None:
     _, strips, count, lanes = offsets.shape
-    shift = 4 if lanes == 16 else 3 if lanes == 8 else 2
+    both = np.empty((2, strips * lanes), np.uint32)  # Scattering is quicker here than in `offsets`.
     for b in range(count):
         for i in range(strips * lanes):
-            k = orders[b, i] if i < orders.shape[1] else i
-            offsets[0, i >> shift, b, i & (lanes - 1)] = k * lanes
-            offsets[1, k >> shift, b, k & (lanes - 1)] = i * lanes
+            k = np.uint32(orders[b, i] if i < orders.shape[1] else i)
+            both[0, i], both[1, k] = k * lanes, i * lanes
+        for strip in range(2 * strips):
+            for at in range(0, lanes, 4):
+                store(offsets, (strip * count + b) * lanes + at, load(both, strip * lanes + at, 4))
 
 
 @jit

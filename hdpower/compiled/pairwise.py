@@ -11,11 +11,20 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.simd import REGISTER_BYTES, absolute, below, choose, load, splat, store
+from hdpower.compiled.simd import (
+    REGISTER_BYTES,
+    absolute,
+    below,
+    choose,
+    load,
+    prefetch,
+    splat,
+    store,
+)
 
 _LANES = 32 if REGISTER_BYTES == 64 else 8  # Four sums of this size fill half of the registers.
 _DEPTH = 128 if REGISTER_BYTES == 64 else 256  # coordinates: a panel then fits the fastest cache
-_BAND = 32  # rows that visit a panel while it is there
+_BAND = 128  # rows that visit a panel while it is there
 _PRODUCT, _SQUARE, _GAP = cast(list[int], np.arange(3))  # Plain ints would each be compiled apart.
 
 
@@ -100,6 +109,9 @@ def _add_tiles(
             theirs = j // _LANES * stride
             for i in range(top if top > j else j, bottom, 4):
                 mine, height = i // _LANES * stride + i % _LANES, min(4, rows - i)
+                for row in range(i, i + height):  # Large triangles lie outside the caches.
+                    for lane in range(0, _LANES + 1, 8):
+                        prefetch(packed, row * (row - 1) // 2 + j + lane)
                 cancels = not by_products
                 if by_products:
                     shared = min(extents[i // _LANES], extents[j // _LANES])

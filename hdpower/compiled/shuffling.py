@@ -12,7 +12,7 @@ import numpy as np
 from hdpower.arrays import Floats, Integers, Words
 from hdpower.compiled.elementary import LANES, log
 from hdpower.compiled.jit import inlined, jit
-from hdpower.compiled.simd import load, store
+from hdpower.compiled.simd import below, load, splat, store
 
 _HALF, _ONE = np.uint64(32), np.uint64(1)
 _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -134,9 +134,14 @@ def fill_labels(orders: Integers, places: Integers, groups: Integers, labels: In
 
 
 @jit
-def fill_words(orders: Integers, places: Integers, groups: Integers, words: Words) -> None:
-    """Set the bit of the unit that takes each of these places, in that place's group."""
+def fill_words(
+    orders: Integers, places: Integers, group: int, flags: Integers, words: Words
+) -> None:
+    """Set the bits of the units that take a group's places. `flags` has a byte for each bit."""
+    zeros = splat(np.int8(0), 64)
     for b in range(len(orders)):
-        for k in range(len(places)):
-            unit = np.uint64(orders[b, places[k]])
-            words[unit >> np.uint64(6), b, groups[k]] |= _ONE << (unit & np.uint64(63))
+        for place in places:
+            flags[np.uint32(orders[b, np.uint64(place)])] = 1
+        for word in range(len(words)):
+            words[word, b, group] = below(zeros, load(flags, 64 * word, 64))
+            store(flags, 64 * word, zeros)

@@ -95,11 +95,29 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         value = args[2]
-        if vector != target:
+        if isinstance(array.dtype, types.Integer) and vector != target:
+            whole = builder.fptosi(
+                _call("rint")(builder, value), ir.VectorType(INDEX, vector.count)
+            )
+            value = builder.trunc(whole, context.get_value_type(target))
+        elif vector != target:
             value = builder.fptrunc(value, context.get_value_type(target))
         builder.store(value, address(context, builder, array, args[0], args[1], target), align=1)
 
     return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring an element into the cache. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        place = address(context, builder, array, args[0], args[1], types.uint8)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, INDEX, INDEX, INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [place, INDEX(0), INDEX(3), INDEX(1)])  # to read, keep, as data
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -153,7 +171,11 @@ def _call(name: str) -> _Emitter:
 
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fadd(a, b, flags=FUSED)
+    return builder.add(a, b) if _is_whole(a) else builder.fadd(a, b, flags=FUSED)
+
+
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
 
 
 def _operator(function: Callable[..., Any], emitter: _Emitter) -> None:
@@ -220,7 +242,8 @@ def below(_: Any, left: Any, right: Any) -> Any:
     """A whole number whose bit k is set where lane k of `left` is less than that of `right`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        mask = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(left.count))
+        compare = builder.icmp_signed if _is_whole(args[0]) else builder.fcmp_ordered
+        mask = builder.bitcast(compare("<", *args), ir.IntType(left.count))
         return builder.zext(mask, ir.IntType(64))
 
     return types.uint64(left, right), emit
@@ -249,3 +272,19 @@ def _folded(builder: Any, value: Any) -> Any:
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, added in pairs."""
     return vector.dtype(vector), lambda _, builder, __, args: _folded(builder, *args)
+
+
+@intrinsic
+def dot(_: Any, left: Any, right: Any) -> Any:
+    """The sum of the lanes' products. Those of int16 are taken and added in int32."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        if not _is_whole(args[0]):
+            return _folded(builder, builder.fmul(*args, flags=FUSED))
+        products = builder.mul(*(builder.sext(a, ir.VectorType(INDEX, left.count)) for a in args))
+        # Neighbours are added first, for which processors have one instruction.
+        evens, odds = (list(range(first, left.count, 2)) for first in (0, 1))
+        halves = (shuffle(builder, products, products, lanes) for lanes in (evens, odds))
+        return _folded(builder, builder.add(*halves))
+
+    return (types.int32 if left.dtype == types.int16 else left.dtype)(left, right), emit

@@ -7,6 +7,8 @@ import numpy as np
 from hdpower.arrays import Floats, Integers, Words
 from hdpower.compiled.jit import inlined, jit
 
+_BAND = 32  # columns at a time, whose rows in the transpose stay in the cache
+
 
 @inlined
 def place_of(i: Any, j: Any) -> Any:
@@ -68,17 +70,19 @@ def add_row_sums(packed: Floats, centres: Floats, sums: Floats) -> None:
 @jit
 def unpack(packed: Floats, square: Floats) -> None:
     """Fill a symmetric matrix, but for its diagonal, from one triangle."""
-    for i in range(len(square)):
-        for j in range(i):
-            square[i, j] = square[j, i] = packed[np.uint64(i * (i - 1) // 2 + j)]
+    for left in range(0, len(square), _BAND):
+        for i in range(left, len(square)):
+            for j in range(left, min(left + _BAND, i)):
+                square[i, j] = square[j, i] = packed[np.uint64(i * (i - 1) // 2 + j)]
 
 
 @jit
 def pack(square: Floats, packed: Floats) -> None:
     """Fill one triangle with the mean of a matrix and its transpose."""
-    for i in range(len(square)):
-        for j in range(i):
-            packed[np.uint64(i * (i - 1) // 2 + j)] = (square[i, j] + square[j, i]) / 2
+    for left in range(0, len(square), _BAND):
+        for i in range(left, len(square)):
+            for j in range(left, min(left + _BAND, i)):
+                packed[np.uint64(i * (i - 1) // 2 + j)] = (square[i, j] + square[j, i]) / 2
 
 
 @jit

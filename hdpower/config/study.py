@@ -100,7 +100,7 @@ class Row:
             return 1
         if cell.design.is_enumerated(self.drawn):
             return 1
-        best = max(math.isqrt(8 * cell.design.size * self.drawn), 64)
+        best = max(math.isqrt(cell.design.size * self.drawn), 64)
         return 1 << min(best, self.drawn + 1, 512).bit_length() - 1
 
     @cached_property

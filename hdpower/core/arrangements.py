@@ -35,12 +35,11 @@ class Arrangements:
     @cached_property
     def words(self) -> Words:
         """Bit i % 64 of [i // 64, b, g] is set where unit i is in group g. Two groups need one."""
-        roles, groups = self.design.roles, len(self.design.sizes)
-        shape = -(-self.design.size // 64), len(self.orders), groups if groups > 2 else 1
-        words, places = np.zeros(shape, np.uint64), np.flatnonzero(roles < shape[2])
-        compiled.shuffling.fill_words(
-            self.orders, places.astype(np.uint32), roles[places].astype(np.uint32), words
-        )
+        count, groups = -(-self.design.size // 64), len(self.design.sizes)
+        words = np.empty((count, len(self.orders), groups if groups > 2 else 1), np.uint64)
+        flags = np.zeros(64 * count, np.int8)
+        for group, places in enumerate(self.design.members[: words.shape[2]]):
+            compiled.shuffling.fill_words(self.orders, places, group, flags, words)
         return words
 
     def take(self, numbers: Integers) -> Arrangements:

@@ -63,7 +63,7 @@ class LeadingTerms:
 
     @cached_property
     def _first_pass(self) -> tuple[Floats, Floats]:
-        """The heaviest weights, of which the largest is 1, and the doubt in a sum of them."""
+        """The heaviest weights, of which the largest is 1, and a bound on their sums' error."""
         weights = np.exp(self.logs - self.logs[:, :1])
         summed = np.ascontiguousarray(weights[:, : min(_SUMMED, weights.shape[1] - 1)])
         left_out = weights[:, summed.shape[1] : -1].sum(axis=1) + self.rest * weights[:, -1]

@@ -35,7 +35,7 @@ class Weights:
 
     @property
     def sign(self) -> float:
-        """That of every scale."""
+        """The sign that all the scales share."""
         return math.copysign(1.0, self.scales[0])
 
     @property
@@ -93,7 +93,7 @@ class Matrix:
 
     @cached_property
     def tolerances(self) -> Floats:
-        """Those for ties."""
+        """The share of its terms by which a comparison may differ and still tie."""
         return tolerance_at(self._exponents[0])
 
     @cached_property
@@ -138,16 +138,11 @@ class Matrix:
             elif centroids:
                 mean = _block_means(-2 * _less_one(raised, self.rates[trial]), units)
             else:  # The raised distance whose kernel is the mean kernel, without underflow
-                rate, excess, least = (
-                    self.rates[trial],
-                    raised.copy(),
-                    np.full((design.size,) * 2, np.inf),
-                )
+                rate, excess = self.rates[trial], raised.copy()
+                least = np.full((design.size, design.size), np.inf)
                 compiled.sums.take_least_by_units(excess, units, least)
-                mean = (
-                    np.minimum(least, least.T)
-                    - np.log1p(_block_means(_less_one(excess, rate), units)) / rate
-                )
+                mean = np.minimum(least, least.T)
+                mean -= np.log1p(_block_means(_less_one(excess, rate), units)) / rate
             means.append(triangle(mean - mean.diagonal() if centroids else mean))
         return Matrix(design.size, np.array(means), None if centroids else self.rates)
 

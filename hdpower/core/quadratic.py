@@ -10,6 +10,7 @@ So all that depends on the arrangement is Q, and a smaller one is more evidence.
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from hdpower.core.matrix import Matrix
 from hdpower.core.rule import ROUNDING
 
 _MOST_TABULATED = 8  # More groups have so few pairs within them that visiting each is quicker.
+_MOST_IN_16_BITS = 2048  # units, in equal groups. Beyond that, too much needs a second pass.
 
 
 def contrast(n: int, m: int, biased: bool) -> tuple[float, float, float]:
@@ -54,28 +56,35 @@ class QuadraticForm(PairwiseForm):
 
     def within(self, trial: int, centre: float = 0.0) -> float:
         """The observed Q of the weights' values less `centre`."""
-        groups, values = self.design.roles.astype(self._labels_type), self.matrix.weights.values
-        shares = self.shares
-        return compiled.exact.within_change(
-            values[trial], centre, groups, 0 * shares, groups, shares
-        )[0]
+        values = self.matrix.weights.values[trial : trial + 1]
+        return float(self._observed_sums(values, np.array([centre]))[0])
 
-    @property
-    def _labels_type(self) -> Any:
-        return np.min_scalar_type(len(self.sizes) - 1)
+    def _observed_sums(self, values: Floats, centres: Floats) -> Floats:
+        return compiled.splits.observed_sums(values, centres, self.design.roles, self.shares)
 
     def statistic(self, trial: int) -> float:
+        return float(self._observed[trial])
+
+    @cached_property
+    def _observed(self) -> Floats:
         weights = self.matrix.weights
-        centred = weights.scales[trial] * self.within(trial, weights.means[trial])
-        return float(
-            self.slope
-            * (self.biased * weights.mean_rhos[trial] * (len(self.sizes) - 1) / 2 - centred)
-        )
+        centred = weights.scales * self._observed_sums(weights.values, weights.means)
+        diagonal = weights.mean_rhos * (len(self.sizes) - 1) / 2 if self.biased else 0
+        return self.slope * (diagonal - centred)
 
     def statistics(self, trial: int) -> Floats:
         values, weights = super().statistics(trial), self.matrix.weights
         unit = abs(weights.scales[trial]) * weights.units[trial]
         return np.asarray(self.statistic(trial) + self.slope * unit * (values - values[0]))
+
+    @property
+    def first_dtype(self) -> Any:
+        # With many labellings every trial needs a second pass, which few permutations don't repay.
+        pays = self.reference_set.labellings == 1 or self.reference_set.permutations > 2000
+        if not pays or len(self.sizes) > 2 or self.is_narrow or self.matrix.size <= 32:
+            return np.float32
+        imbalance = max(self.sizes) / min(self.sizes)
+        return np.int16 if imbalance * self.matrix.size <= _MOST_IN_16_BITS else np.float32
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
@@ -89,30 +98,28 @@ class QuadraticForm(PairwiseForm):
 
         By Cauchy and Schwarz, Σ_{i>j} |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2, which bounds the terms.
         """
-        sizes, picks = self.sizes, np.ascontiguousarray(picks)
-        weights = self.matrix.weights
-        scales, ties = -weights.sign / weights.units, self.tolerances * weights.levels
+        sizes, weights = self.sizes, self.matrix.weights
+        picks = np.ascontiguousarray(picks)
+        scales = -weights.sign / weights.units
+        ties = self.tolerances * weights.levels
         if len(sizes) > _MOST_TABULATED:
-            return self._visited(trials, picks) * scales[trials, None], self._terms * 2 * ties[
-                trials
-            ]
+            values = self._visited(trials, picks) * scales[trials, None]
+            return values, 2 * self._terms * ties[trials]
         words = self.reference_set.arrangements.words
-        stack = (
-            weights.values,
-            weights.means,
-            scales,
-            trials,
-            self.matrix.size,
-            words.reshape(len(words), -1),
-        )
+        words = words.reshape(len(words), -1)
+        stack = weights.values, weights.means, scales, trials, self.matrix.size, words
         if len(sizes) == 2:
             *u, slope = contrast(*sizes, self.biased)
-            values = slope * compiled.splits.split_forms(*stack, picks, np.array(u, dtype))
+            errors = np.zeros(len(trials))
+            values = slope * compiled.splits.split_forms(*stack, picks, np.array(u, dtype), errors)
             terms = slope * (sizes[0] * u[0] ** 2 + sizes[1] * u[1] ** 2) / math.sqrt(2)
+            if dtype is np.int16:  # with room for the bounds of a second pass
+                return values, 2 * slope * errors + 8 * terms * (
+                    ROUNDING[np.float32] + ties[trials]
+                )
         else:
-            columns = (picks[..., None] * len(sizes) + np.arange(len(sizes))).reshape(
-                len(picks), -1
-            )
+            columns = picks[..., None] * len(sizes) + np.arange(len(sizes))
+            columns = columns.reshape(len(picks), -1)
             sums = compiled.splits.split_forms(*stack, columns, np.array([1, 0], dtype))
             values, terms = sums.reshape(*picks.shape, -1) @ self.shares, self._terms
         return values, 2 * terms * (ROUNDING[dtype] + ties[trials])
@@ -123,9 +130,8 @@ class QuadraticForm(PairwiseForm):
 
     def _visited(self, trials: Integers, picks: Integers) -> Floats:
         weights, sums = self.matrix.weights, np.zeros(picks.shape)
-        orders = self.reference_set.arrangements.orders.take(
-            np.concatenate(self.design.members), axis=1
-        )
+        by_group = np.concatenate(self.design.members)
+        orders = self.reference_set.arrangements.orders.take(by_group, axis=1)
         edges = np.append(0, np.cumsum(self.sizes))
         for trial, own, into in zip(trials, picks, sums, strict=True):
             centred = weights.values[trial] - weights.means[trial]

@@ -19,17 +19,22 @@ ROUNDING = {np.float32: 32 * 2.0**-24, np.float64: 32 * 2.0**-53}
 """A first pass's error over the size of its terms, none of which it rounds more than 32 times."""
 
 Margins = tuple[Floats, Floats | float]
-"""How far each arrangement's statistic lies above that of the first, and the doubt about that."""
+"""How far each arrangement's statistic lies above that of the first, and a bound on its error."""
 
 
 class NullDistribution(ABC):
     """One statistic on a stack of data sets, under the arrangements of a reference set."""
 
     is_approximate = True
-    """Whether estimates within the doubt of each other may differ. Otherwise they are ties."""
+    """Whether estimates closer than their error bound may differ. Otherwise they are ties."""
 
     def __init__(self, reference_set: ReferenceSet) -> None:
         self.reference_set = reference_set
+
+    @property
+    def first_dtype(self) -> Any:
+        """The type of a trial's first pass. If it is coarser than float32, a second may follow."""
+        return np.float32
 
     @abstractmethod
     def statistic(self, trial: int) -> float:
@@ -86,16 +91,36 @@ class NullDistribution(ABC):
         hopeful, values, error_bounds = _estimates(self, limit)
         rank = reference_set.permutations - 1 - limit
         gaps = values - np.partition(values[:, judged:], rank)[:, rank, None]
+        if self.first_dtype is not np.float32:
+            refined = self._refine(hopeful, values, error_bounds, np.abs(gaps))
+            some = values[refined]
+            gaps[refined] = some - np.partition(some[:, judged:], rank)[:, rank, None]
         signs = _signs(gaps[:, :judged], error_bounds[:, None])
         rejected[hopeful] = (signs > 0).sum(axis=1)
         if self.is_approximate and not signs.all():
-            # A labelling within doubt of the critical value is decided by those within twice that.
+            # A labelling within one bound of the critical value is decided by those within two.
             near = _signs(gaps[:, judged:], 2 * error_bounds[:, None])
             undecided = np.zeros((trials, width), bool)
             undecided[hopeful] = np.hstack([signs, near]) == 0
             rooms[hopeful] -= (near > 0).sum(axis=1)
             rejected += _bisect(self, undecided, rooms)
         return rejected
+
+    def _refine(
+        self, trials: Integers, values: Floats, error_bounds: Floats, distances: Floats
+    ) -> Integers:
+        """Redo in float32 the values near the critical one, where a labelling is among them.
+
+        It changes `values` and `error_bounds`, and returns which of their rows it changed.
+        """
+        near = distances <= error_bounds[:, None]
+        rows = np.flatnonzero(near[:, : self.reference_set.labellings].any(axis=1))
+        if len(rows):
+            count = np.count_nonzero(near[rows], axis=1).max()
+            columns = np.argsort(~near[rows], axis=1, kind="stable")[:, :count]
+            picks = self.reference_set.picks[trials[rows, None], columns]
+            values[rows[:, None], columns], error_bounds[rows] = self.estimates(trials[rows], picks)
+        return rows
 
     def _in_float64(self, trial: int, picks: Integers) -> Margins:
         (values,), (error_bound,) = self.estimates(np.array([trial]), picks[None], np.float64)
@@ -117,9 +142,8 @@ class NullDistribution(ABC):
 
 
 def _signs(margins: Floats, error_bounds: Floats | float) -> Integers:
-    signs: Integers = (margins > error_bounds).view(np.int8) - (margins < -error_bounds).view(
-        np.int8
-    )
+    above, below = margins > error_bounds, margins < -error_bounds
+    signs: Integers = above.view(np.int8) - below.view(np.int8)
     return signs
 
 
@@ -136,29 +160,23 @@ def rejection_limit(level: float, count: int) -> int:
 
 
 def _estimates(null_distribution: NullDistribution, limit: int) -> tuple[Integers, Floats, Floats]:
-    """The trials that may still reject, with their estimates and doubts. Others stop early."""
-    reference_set = null_distribution.reference_set
+    """The trials that may still reject, with their estimates and bounds. Others stop early."""
+    reference_set, dtype = null_distribution.reference_set, null_distribution.first_dtype
     hopeful, count = np.arange(len(reference_set.picks)), reference_set.permutations
     # Among many labellings one nearly always comes close, so there is nothing to save.
     done = count if reference_set.labellings > 1 else _enough(limit, 0, 0, count)
-    values, error_bounds = null_distribution.estimates(
-        hopeful, reference_set.picks[:, : reference_set.labellings + done]
-    )
+    first = reference_set.picks[:, : reference_set.labellings + done]
+    values, error_bounds = null_distribution.estimates(hopeful, first, dtype)
     while done < count:
-        observed, others, slack = values[:, :1], values[:, 1:], error_bounds[:, None]
-        reaches = (
-            others > observed + slack
-            if null_distribution.is_approximate
-            else others >= observed - slack
-        )
-        reached = reaches.sum(axis=1)
+        signs = _signs(values[:, 1:] - values[:, :1], error_bounds[:, None])
+        reached = (signs > 0 if null_distribution.is_approximate else signs >= 0).sum(axis=1)
         stays = reached <= limit
         hopeful, values, error_bounds = hopeful[stays], values[stays], error_bounds[stays]
         if not len(hopeful):
             return hopeful, np.empty((0, 1 + count)), error_bounds
         start, done = done, _enough(limit, done, int(reached[stays].max()), count)
         more, wider = null_distribution.estimates(
-            hopeful, reference_set.picks[hopeful, 1 + start : 1 + done]
+            hopeful, reference_set.picks[hopeful, 1 + start : 1 + done], dtype
         )
         values, error_bounds = np.hstack([values, more]), np.maximum(error_bounds, wider)
     return hopeful, values, error_bounds

@@ -41,7 +41,7 @@ class Side:
 
     @cached_property
     def norms(self) -> Floats:
-        """Those of the strips."""
+        """The Frobenius norm of each trial's strips."""
         weights = self.matrix.weights
         on_diagonal = self.c * np.square(self.sums).sum(axis=1) / weights.units**2
         norms: Floats = np.sqrt(2 * (weights.norms > 0) + on_diagonal)

@@ -18,6 +18,7 @@ from hdpower.engine import draws
 from hdpower.families.family import Block, Variables
 
 _MOST_DIRECTIONS = 32
+_LARGEST_STORED = 60_000  # in float16; only tails as heavy as Cauchy's come near it
 
 
 class Controls:
@@ -93,7 +94,8 @@ class Controls:
             expected = products.trace(axis1=1, axis2=2) * whole / (self.cell.design.size - 1)
             scale = np.linalg.norm(products, axis=(1, 2)) * whole / (self.cell.design.size - 1)
             scores += np.divide(along - expected, scale, out=np.zeros(len(scale)), where=scale > 0)
-        return scores * math.sqrt(max(self._noise_columns, 1) / 2 / len(self._directions))
+        scores *= math.sqrt(max(self._noise_columns, 1) / 2 / len(self._directions))
+        return scores.clip(max=_LARGEST_STORED)
 
 
 def auxiliary_count(row: Row) -> int:

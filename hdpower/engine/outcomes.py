@@ -70,7 +70,7 @@ class Ledger:
                 yield start, min(stop, trials)
 
     def outcomes(self, trials: int) -> AnyArray:
-        """Those of the first trials. Several numbers for each trial come as columns."""
+        """The outcomes of the first trials, in columns where a trial has several numbers."""
         octets = np.frombuffer(self._data[: -(-trials * self.bits // 8)], np.uint8)
         if self.bits == DECISION_BITS:
             return np.unpackbits(octets, count=trials, bitorder="little").view(bool)

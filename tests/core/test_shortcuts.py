@@ -9,8 +9,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from hdpower import independence_test, two_sample_test
+from hdpower.config.load import load_study
 from hdpower.core.data import Needs, measure
+from hdpower.core.quadratic import QuadraticForm
 from hdpower.core.rule import rejection_limit
+from hdpower.engine.trials import Trials
 
 both_estimators = pytest.mark.parametrize("estimator", ["biased", "unbiased"])
 both_kinds = pytest.mark.parametrize("kind", ["normal", "tied"])
@@ -62,6 +65,27 @@ def test_float32_stays_within_its_error_bound(name, m, bandwidth, estimator):
         np.arange(1), null_distribution.reference_set.picks, np.float64
     )
     assert 0 < np.abs(rough - fine).max() < error_bound / 2
+
+
+@both_kinds
+@pytest.mark.parametrize(("n", "m"), [(17, 16), (64, 65), (131, 40)])
+def test_int16_stays_within_its_error_bound(n, m, kind):
+    z = define.draw(kind, n + m, 2, seed=0) ** 3
+    form, _ = define.prepare("energy", z[:n], z[n:])
+    rough, error_bound = form.estimates(np.arange(1), form.reference_set.picks, np.int16)
+    fine, _ = form.estimates(np.arange(1), form.reference_set.picks, np.float64)
+    assert 0 < np.abs(rough - fine).max() < error_bound / 2
+
+
+@pytest.mark.parametrize("relabel", [True, False])
+def test_a_first_pass_in_int16_changes_no_decision(relabel, monkeypatch):
+    study = {"alternative": {"family": "gaussian_mean", "shift": 0.3}, "n": 150, "m": 40, "d": 2}
+    study |= {"tests": "energy"}
+    trials = Trials(load_study(study | {"permutations": 2499, "relabel": relabel}).rows)
+    ((_, quick),) = trials.run(range(128))
+    monkeypatch.setattr(QuadraticForm, "first_dtype", np.float32)
+    ((_, precise),) = trials.run(range(128))
+    assert np.array_equal(quick, precise)
 
 
 @both_estimators
