@@ -68,8 +68,10 @@ def copied_rows(datasets: Sequence[Dataset]) -> list[tuple[int, int]]:
     fewest = max(4, len(x) // 10)
     if any(each.distances for each in datasets) or not x.values.size:
         return []
+    if len(x) - len(set(x.values[:, 0].tolist())) < fewest:  # two quick looks first
+        return []
     sums = np.sort((x.values[:, :8] * _WEIGHTS[: x.values.shape[1]]).sum(axis=1))
-    if np.count_nonzero(sums[1:] == sums[:-1]) < fewest:  # a quick look first
+    if np.count_nonzero(sums[1:] == sums[:-1]) < fewest:
         return []
     values = np.hstack([each.values for each in datasets]) if datasets[1:] else x.values
     originals: dict[tuple[int, int], int] = {}
