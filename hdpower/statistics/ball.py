@@ -12,6 +12,7 @@ from hdpower.core.data import Needs, square
 from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.test import TESTS
+from hdpower.errors import InputError
 from hdpower.statistics.coordinatewise import refuse_hours
 from hdpower.statistics.geometry import metric_option, needs_of, y_metric_option
 from hdpower.statistics.graph import SAME_LENGTH, lengths_between_units
@@ -37,6 +38,11 @@ class Ball(Batched):
 
     def needs(self) -> Needs:
         return needs_of(self.metric, self.y_metric or self.metric)
+
+    def check(self, design: Design) -> None:
+        super().check(design)
+        if self.y_metric and design.groups is not None:
+            raise InputError("y_metric is for tests of independence. Remove it.", "y_metric")
 
     def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
         if design.groups is None:

@@ -63,6 +63,9 @@ class SquaredNorm(NullDistribution):
         observed = self.reference_set.picks[trial : trial + 1, :1]
         return float(self.estimates(np.array([trial]), observed, np.float64)[0].item() ** 2)
 
+    def statistics(self, trial: int) -> Floats:
+        return super().statistics(trial) ** 2
+
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         self._by_margins(self._in_float64, pivots, unsure, signs)
 
