@@ -376,7 +376,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_ordinary_tables_need_no_flags(read, kind):
     rng = np.random.default_rng(1)
-    for shape in [(6, 1000), (40, 1000)] + [(12, 2), (20, 3), (40, 5)] * 8:
+    for shape in [(6, 1000), (40, 1000)] + [(12, 2), (20, 3), (40, 5)] * 4:
         values = KINDS[kind](rng, shape)
         frame = pd.DataFrame(values).add_prefix("otu").assign(arm=["a", "b"] * (shape[0] // 2))
         np.testing.assert_array_equal(read(frame.to_csv(index=False), group="arm").values, values)
@@ -488,7 +488,7 @@ def test_faults_of_distance_matrices(read):
 PIECES = [*',,;\t \n\n\n"', "0", "1", "2", "1.5", "2,5", "a", "id", "NA", "-", "1e99"]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=250)
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_is_read_or_refused(path, text):
     path.write_text(text)

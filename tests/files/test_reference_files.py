@@ -337,6 +337,7 @@ write.csv(varespec, "spec.csv"); write.csv(scale(varechem)[24:1, ], "chem.csv")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with vegan")
 def test_vegans_values(run):
     """adonis2(dune ~ Management) in vegan 2.6.4, and bcdcor in R's energy."""
