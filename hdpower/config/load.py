@@ -57,7 +57,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
                 for decision in combinations(own):
                     complete = dataclasses.replace(row, **decision, **common)
                     rows.setdefault(_name(complete), complete)
-                some_n = row.cell.family.least_n(SOME_N)
+                some_n = row.cell.family.least_n(max(SOME_N, row.test.fewest_rows(row.cell.size.d)))
                 complete.check(Size(some_n, some_n, row.cell.size.d) if n_is_open else None)
     with document.at():
         if measure == "power" and any(row.test.permutes for row in rows.values()):

@@ -125,6 +125,10 @@ class Test(ABC):
         """The smallest group, or number of paired rows, at which it is defined."""
         return 2
 
+    def fewest_rows(self, d: int) -> int:
+        """The rows that it needs in all groups together, where there are d columns."""
+        return 0
+
     def arrangements(self, design: Design) -> float:
         """How many there are for it to compare."""
         return design.count if self.is_exact else math.inf

@@ -37,8 +37,11 @@ class Hotelling(Asymptotic):
     def fewest_units(self, design: Design) -> int:
         return 2
 
+    def fewest_rows(self, d: int) -> int:
+        return d + 2
+
     def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
-        if widths[0] > design.size - 2:
+        if design.size < self.fewest_rows(widths[0]):
             raise InputError(
                 f"hotelling takes at most n + m − 2 = {design.size - 2:,} columns, and d is "
                 f"{widths[0]:,}. Use chen_qin, max_mean or permanova, or a larger sample.",
