@@ -1,4 +1,4 @@
-"""Single passes over packed triangles, of which each row of an array is one."""
+"""Single passes over stacks of arrays. Most are packed triangles, one in each row."""
 
 from typing import Any
 
@@ -151,3 +151,19 @@ def interaction_norms(matrices: Floats) -> Floats:
             squares -= columns[j] * columns[j] / size
         norms[t] = squares**0.5 if squares > 0 else 0.0
     return norms
+
+
+@jit
+def squash(values: Floats, mean: float) -> None:
+    """Move each row to this mean, take x/√(4 + x²), which is near tanh(x/2), and centre that."""
+    count = values.shape[1]
+    for t in range(len(values)):
+        before = after = 0.0
+        for i in range(count):
+            before += values[t, i]
+        for i in range(count):
+            x = values[t, i] - (before / count - mean)
+            values[t, i] = x / np.sqrt(4 + x * x)
+            after += values[t, i]
+        for i in range(count):
+            values[t, i] -= after / count

@@ -124,18 +124,21 @@ def relabelled(design: Design, log_ratios: Floats, count: int, keys: Words) -> A
     The observed one comes first. It is an exact draw from the law of the arrangement given the
     pooled units, and so is every state of a chain that starts there, however slowly it mixes.
     """
-    chains, places = min(max(count // 64, 1), 8), design.places
+    places = design.places
+    chains = min(max(count // 64, 1), 8)  # Several share their random numbers.
     orders = np.empty((len(keys), count // chains, chains, design.size), np.int32)
     orders[:, 0] = places
     # One sweep nearly forgets two groups, but leaves half of the units with their partners.
     sweeps = 1 if len(design.sizes) == 2 else min(2 + design.size // 64, 6)
     noise = np.empty(compiled.elementary.padded(design.size // 2 + chains))
-    roles, log_ratios = design.roles[places].astype(np.uint32), np.ascontiguousarray(log_ratios)
+    roles = design.roles[places].astype(np.uint32)
+    log_ratios = np.ascontiguousarray(log_ratios)
     compiled.shuffling.relabel(keys, log_ratios, roles, design.edges, sweeps, noise, orders)
-    orders = orders.reshape(-1, design.size)
-    if (places[1:] < places[:-1]).any():
-        orders = orders.take(np.argsort(places), axis=1)
-    return Arrangements(design, orders)
+    by_place = orders.reshape(-1, design.size)
+    is_sorted = (places[1:] > places[:-1]).all()
+    return Arrangements(
+        design, by_place if is_sorted else by_place.take(np.argsort(places), axis=1)
+    )
 
 
 def _enumerated(design: Design) -> Integers:

@@ -89,31 +89,29 @@ class NullDistribution(ABC):
         if limit < 0:
             return rejected
         hopeful, values, error_bounds = _estimates(self, limit)
-        rank = reference_set.permutations - 1 - limit
-        gaps = values - np.partition(values[:, judged:], rank)[:, rank, None]
+        critical = _critical_values(values[:, judged:], limit)
         if self.first_dtype is not np.float32:
-            refined = self._refine(hopeful, values, error_bounds, np.abs(gaps))
-            some = values[refined]
-            gaps[refined] = some - np.partition(some[:, judged:], rank)[:, rank, None]
-        signs = _signs(gaps[:, :judged], error_bounds[:, None])
+            rows = self._refine(hopeful, values, error_bounds, critical)
+            critical[rows] = _critical_values(values[rows, judged:], limit)
+        signs = _signs(values[:, :judged] - critical, error_bounds[:, None])
         rejected[hopeful] = (signs > 0).sum(axis=1)
-        if self.is_approximate and not signs.all():
+        if self.is_approximate and len(rows := np.flatnonzero(~signs.all(axis=1))):
             # A labelling within one bound of the critical value is decided by those within two.
-            near = _signs(gaps[:, judged:], 2 * error_bounds[:, None])
+            near = _signs(values[rows, judged:] - critical[rows], 2 * error_bounds[rows, None])
             undecided = np.zeros((trials, width), bool)
-            undecided[hopeful] = np.hstack([signs, near]) == 0
-            rooms[hopeful] -= (near > 0).sum(axis=1)
+            undecided[hopeful[rows]] = np.hstack([signs[rows], near]) == 0
+            rooms[hopeful[rows]] -= (near > 0).sum(axis=1)
             rejected += _bisect(self, undecided, rooms)
         return rejected
 
     def _refine(
-        self, trials: Integers, values: Floats, error_bounds: Floats, distances: Floats
+        self, trials: Integers, values: Floats, error_bounds: Floats, critical: Floats
     ) -> Integers:
         """Redo in float32 the values near the critical one, where a labelling is among them.
 
         It changes `values` and `error_bounds`, and returns which of their rows it changed.
         """
-        near = distances <= error_bounds[:, None]
+        near = np.abs(values - critical) <= error_bounds[:, None]
         rows = np.flatnonzero(near[:, : self.reference_set.labellings].any(axis=1))
         if len(rows):
             count = np.count_nonzero(near[rows], axis=1).max()
@@ -135,10 +133,18 @@ class NullDistribution(ABC):
         least: int = 1,
     ) -> None:
         """Resolve what `margins` can, in the trials with at least that many unsure."""
-        for trial in np.flatnonzero(unsure.sum(axis=1) >= least).tolist():
+        for trial in np.flatnonzero(unsure.any(axis=1)).tolist():
             columns = np.append(pivots[trial], np.flatnonzero(unsure[trial]))
+            if len(columns) <= least:
+                continue
             found = _signs(*margins(trial, self.reference_set.picks[trial, columns]))
             signs[trial, columns], unsure[trial, columns[1:]] = found, found[1:] == 0
+
+
+def _critical_values(permuted: Floats, limit: int) -> Floats:
+    """The (limit + 1)-th largest value of each row, as a column."""
+    rank = permuted.shape[1] - 1 - limit
+    return np.partition(permuted, rank)[:, rank, None]
 
 
 def _signs(margins: Floats, error_bounds: Floats | float) -> Integers:

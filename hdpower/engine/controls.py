@@ -68,21 +68,18 @@ class Controls:
         if not count:
             return np.full(len(self.trials), np.nan)
         assert self.log_ratios is not None
-        design, numbers = (
-            self.cell.design,
-            range(count * self.trials.start, count * self.trials.stop),
-        )
+        design = self.cell.design
+        numbers = range(count * self.trials.start, count * self.trials.stop)
         auxiliary = draws.log_ratios(self.cell, self.name + b"auxiliary", numbers)
         others = np.concatenate([_strengths(design, some) for some in auxiliary])
         values = np.column_stack([_strengths(design, self.log_ratios), others.reshape(-1, count)])
         means, deviations = values.mean(axis=1), values.std(axis=1)
-        scores: Floats = (values[:, 0] - means) / np.where(
-            deviations > 1e-9 * means, deviations, np.nan
-        )
+        deviations[deviations <= 1e-9 * means] = np.nan
+        scores: Floats = (values[:, 0] - means) / deviations
         return scores
 
     def _noise(self) -> Floats:
-        """The noise's variance along the signal over its whole variance, less 1, in about SDs.
+        """How far the noise's variance along the signal exceeds its overall one, in about SDs.
 
         Its units are exchangeable and independent of the signal, so the mean is 0.
         """
@@ -91,8 +88,9 @@ class Controls:
             return scores
         for directions, (along, whole) in zip(self._directions, self._squares, strict=False):
             products = directions @ directions.mT
-            expected = products.trace(axis1=1, axis2=2) * whole / (self.cell.design.size - 1)
-            scale = np.linalg.norm(products, axis=(1, 2)) * whole / (self.cell.design.size - 1)
+            variance = whole / (self.cell.design.size - 1)
+            expected = products.trace(axis1=1, axis2=2) * variance
+            scale = np.linalg.norm(products, axis=(1, 2)) * variance
             scores += np.divide(along - expected, scale, out=np.zeros(len(scale)), where=scale > 0)
         scores *= math.sqrt(max(self._noise_columns, 1) / 2 / len(self._directions))
         return scores.clip(max=_LARGEST_STORED)
@@ -126,12 +124,13 @@ def _strengths(design: Design, log_ratios: Floats) -> Floats:
 
 def _expected_labels(design: Design, log_ratios: Floats) -> Floats:
     """About twice each unit's chance to be in the first group, less the mean of that."""
-    first, strata = design.sizes[0], len(design.edges) - 1
-    odds = (log_ratios[:, 0] - log_ratios[:, 1]).reshape(len(log_ratios), -1, strata)
-    odds -= odds.mean(axis=1, keepdims=True) - math.log(first / (design.size - first))
-    odds /= np.sqrt(4 + odds * odds)  # close to tanh(odds/2), and quicker
-    odds -= odds.mean(axis=1, keepdims=True)
-    return odds.reshape(len(odds), -1)
+    odds = log_ratios[:, 0] - log_ratios[:, 1]
+    if len(design.edges) > 2:  # Only the differences within a pair count.
+        by_group = odds.reshape(len(odds), len(design.sizes), -1)
+        odds = (by_group - by_group.mean(axis=1, keepdims=True)).reshape(odds.shape)
+    odds = np.ascontiguousarray(odds)
+    compiled.sums.squash(odds, math.log(design.sizes[0] / sum(design.sizes[1:])))
+    return odds
 
 
 def _interactions(log_ratios: Floats) -> Floats:

@@ -69,7 +69,7 @@ def first_look(row: Row, precision: float) -> int:
 def next_look(trials: int, too_wide: float) -> int:
     """Most of the way to what seems enough, in round numbers, which the rows of a cell share."""
     # At first an interval narrows faster than √trials, as the slopes of the controls are learnt.
-    wanted = int(trials * min(too_wide ** (1.6 if trials > 64 else 1.1), 4))
+    wanted = int(trials * min(too_wide ** (1.1 if trials < 64 else 1.8), 6))
     step = 1 << wanted.bit_length() - 5 if wanted > 128 else 4
     return (wanted // step + 1) * step
 

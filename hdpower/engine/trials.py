@@ -44,10 +44,8 @@ class Trials:
     def run(self, trials: range) -> Iterator[tuple[int, Floats]]:
         """Each row's place, and its outcome in each trial."""
         for view, places in self.places.items():
-            place, randomness = (
-                places[0],
-                functools.cache(functools.partial(self._randomness, trials)),
-            )
+            place = places[0]
+            randomness = functools.cache(functools.partial(self._randomness, trials))
             try:
                 sample, controls = self._sample(*view, trials)
                 for place in places:
@@ -84,9 +82,8 @@ class Trials:
         if normalisation:
             rngs, _ = draws.streams(cell, self.name + b"totals", trials)
             blocks = _normalised(blocks, rngs, normalisation)
-        variables = measure(
-            [blocks], needs, standardise, cell.size.d if view == "reduced" else None
-        )
+        stands_for = cell.size.d if view == "reduced" else None
+        variables = measure([blocks], needs, standardise, stands_for)
         return Sample(len(trials), cell.design, variables, controls.log_ratios), controls
 
     def _randomness(
@@ -95,13 +92,12 @@ class Trials:
         """Neighbouring trials share a set of permutations, which saves drawing it.
 
         A set of B permutations of s units shifts the power by about 1/(s√B). Sharing it among
-        s²Bv trials adds v to each one's variance, which is far smaller with many labellings.
+        s²Bv trials adds v to each one's variance. With many labellings that falls as 1/s.
         """
         design = self.cell.design
         free = min(2 * min(design.sizes), design.size - len(design.edges) + 2)
-        sharing = draws.power_of_two(
-            free**2 * permutations // (500 * design.size if labellings > 1 else 10_000)
-        )
+        inverse_v = 500 * design.size if labellings > 1 else 10_000
+        sharing = draws.power_of_two(free**2 * permutations // inverse_v)
         if not permutations or (design.is_enumerated(permutations) and not is_ordered):
             sharing = 2**62  # Nothing is left to chance.
         sets = np.arange(trials.start, trials.stop) // sharing
@@ -142,8 +138,10 @@ def _trials_at_once(row: Row) -> int:
     columns, needs = draws.drawn_width(row.cell, row.view), row.test.needs()
     if family.draws_stacks and needs.additive and not (needs.points or row.test.alters_values):
         columns = min(columns, max(128, 2**16 // rows))  # Only one block is held.
-    values = rows * (rows // 2 + columns) * (1 + (row.cell.design.groups is None))
-    return draws.power_of_two(min(256, 2**20 // (values + 8 * (row.drawn + row.labellings))))
+    values = rows * (rows // 2 + columns) * (2 if row.cell.design.pairs_rows else 1)
+    if not (family.draws_stacks or family.is_estimated):
+        values += int(family.held_bytes(row.cell.size)) // 48
+    return draws.power_of_two(min(256, 2**20 // (values + 4 * (row.drawn + row.labellings))))
 
 
 @functools.cache
