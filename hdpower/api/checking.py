@@ -82,7 +82,9 @@ def _describe(study: Study, room: float) -> Iterator[str]:
     for key in "d" if any_n else "nmd":
         values = dict.fromkeys(f"{getattr(cell.size, key)}" for cell in cells)
         yield f"  {key}:      {_some(list(values))}"
-    tests = dict.fromkeys(_named(row.test.name, row.test.settings()) for row in study.rows)
+    tests = dict.fromkeys(
+        _named(row.test.name, row.test.settings() | dict(row.test_rules)) for row in study.rows
+    )
     yield "  tests:  " + _some(list(tests), "\n          ")
     needed = memory.in_words(max(map(memory.bytes_of_row, study.rows)))
     yield f"  memory: about {needed} for each worker, of {memory.in_words(room)} free"

@@ -4,7 +4,6 @@ import math
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from hdpower.report.fits import status
 from hdpower.report.markup import one_line
 from hdpower.report.names import variant_of
 from hdpower.report.panels import Point, Settings, arrange, grouped, points_of
@@ -79,9 +78,9 @@ def _answers(results: Results) -> list[list[str]]:
             estimate += f" (m = {line.text('m')})"
         if line.text("status") == "best":
             lines[0][1:] = [f"{key} of the most power", "nearly as good"]
-        if status(line) == "reached":
+        if line.status == "reached":
             lines.append([name, estimate, f"{low} to {high}"])
-        elif status(line) == "exceeded":
+        elif line.status == "exceeded":
             lines.append([name, estimate, "(the least that was tried is enough)"])
         elif math.isfinite(line["estimate_low"]):
             lines.append([name, "unreachable", f"{low} to {high or 'inf'}"])

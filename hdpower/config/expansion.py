@@ -62,7 +62,7 @@ def rows_of(document: Document, steps: Sequence[Grid], seed: int) -> Iterator[Ro
     families: dict[Any, Family] = {}
     tests: list[dict[Any, Test]] = [{} for _ in steps[0].tests]
     for grid in steps:
-        for given in _combinations(grid.alternative.sweeps):
+        for given in combinations(grid.alternative.sweeps):
             sizes = _sizes(given)
             settings = {key: value for key, value in given.items() if key not in SIZES}
             values = with_rules_applied(settings, alternative.entry.options, sizes)
@@ -92,12 +92,6 @@ def rows_of(document: Document, steps: Sequence[Grid], seed: int) -> Iterator[Ro
     for k, section in enumerate(steps[0].tests):
         with document.at(*section.where):
             refuse_unused(section.entry, _joined([g.tests[k] for g in steps]), tests[k].values())
-
-
-def _combinations(sweeps: Sweeps) -> Iterator[dict[str, Any]]:
-    """The combinations of an alternative's settings, with its sizes changing fastest."""
-    settings = {key: values for key, values in sweeps.items() if key not in SIZES}
-    return combinations(settings | {key: sweeps[key] for key in SIZES if key in sweeps})
 
 
 def _sizes(given: Mapping[str, Any]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from hdpower.config.expansion import SOME_N, Grid, rows_of
 from hdpower.config.sections import Section, read_sections
 from hdpower.config.settings import read_decisions, read_single, read_sizes, top_level
 from hdpower.config.study import Row, Study
-from hdpower.config.sweeps import MOST_ROWS, Sweeps, combinations, count_of, read_sweep
+from hdpower.config.sweeps import MOST_ROWS, SIZES, Sweeps, combinations, count_of, read_sweep
 from hdpower.core.rule import rejection_limit
 from hdpower.core.test import Test
 from hdpower.errors import InputError, quote, suggest
@@ -116,8 +116,13 @@ def _read_grids(document: Document, given: dict[str, Any], plugins: Sequence[str
 
 
 def _with_sizes(grid: Grid, sizes: Sweeps) -> Grid:
-    """The grid with the sizes at the top of the config, where it has none of its own."""
-    sweeps = {**sizes, **grid.alternative.sweeps}
+    """The grid with the sizes at the top of the config, where it has none of its own.
+
+    The sizes come last, so that they change fastest from row to row.
+    """
+    given = {**sizes, **grid.alternative.sweeps}
+    settings = {key: values for key, values in given.items() if key not in SIZES}
+    sweeps = settings | {key: given[key] for key in SIZES if key in given}
     return Grid(dataclasses.replace(grid.alternative, sweeps=sweeps), grid.tests)
 
 
@@ -143,7 +148,10 @@ def _together(written: Sequence[str], grids: Sequence[Grid]) -> list[str]:
                 f"alternative or a test. {suggest(key, known)}",
                 "together",
             )
-    return [plain(key) for key in written]
+    keys = list(dict.fromkeys(map(plain, written)))
+    if len(keys) == 1:
+        raise InputError("together: name at least two settings, as in [n, shift].", "together")
+    return keys
 
 
 def _steps(grids: Sequence[Grid], together: Sequence[str], levels: int) -> list[list[Grid]]:

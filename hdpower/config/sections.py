@@ -7,6 +7,7 @@ from typing import Any
 
 from hdpower.config.document import NAME_KEYS, Document
 from hdpower.config.settings import SINGLE, SWEPT, read_sizes
+from hdpower.config.study import IN_STEP, Rules
 from hdpower.config.sweeps import SIZES, Sweeps, read_sweep
 from hdpower.config.syntax import Where
 from hdpower.core.expressions import Expression, shortest
@@ -41,7 +42,7 @@ class Section[T]:
         label = {"label": self.label} if self.label else {}
         return {name_key: self.entry.name, **self.sweeps, **label}
 
-    def rules(self, values: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    def rules(self, values: Mapping[str, Any]) -> Rules:
         """The settings among one combination that follow others, each with its rule."""
         rules = {key: rule.text for key, rule in values.items() if isinstance(rule, Expression)}
         return tuple((rules | dict(self.in_step)).items())
@@ -56,7 +57,7 @@ class Section[T]:
         lists = self.lists(keys)
         sweeps = {**self.sweeps, **{key: [values[step]] for key, values in lists.items()}}
         in_step = {
-            key: f"{_abridged(values)} in step with {leader}"
+            key: f"{_abridged(values)}{IN_STEP}{leader}"
             for key, values in lists.items()
             if leader not in (None, key)
         }

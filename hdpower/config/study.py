@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,10 @@ from hdpower.families.family import Bound, Family, KnownFamily, Size
 from hdpower.registry import Problem
 
 type Measure = Literal["power", "statistic", "trials"]
+type Rules = tuple[tuple[str, str], ...]
 type View = Literal["reduced", "full", "log_ratios"]
+IN_STEP = " in step with "
+"""The words in a rule that name the setting which another advances with, under `together`."""
 MOST_DRAWN = 10**7
 _FEW_VALUES = 3000  # Drawing this many is quicker than a Bartlett factor.
 
@@ -66,9 +69,9 @@ class Row:
     alternative_label: str = ""
     label: str = ""
     relabel: bool = True
-    rules: tuple[tuple[str, str], ...] = ()
+    rules: Rules = ()
     """Each setting that follows another, with its rule: ("m", "2*n") or ("shift", "kl")."""
-    test_rules: tuple[tuple[str, str], ...] = ()
+    test_rules: Rules = ()
     """The same for the test's options: ("k", "sqrt(n)")."""
     m_of_n: Expression | None = None
     """The m that goes with another n, unless the two keep their ratio."""
@@ -136,9 +139,18 @@ class Row:
 
     def following_n(self) -> dict[str, str]:
         """The settings whose rules change with n or m, each with its rule. `m_at` has m's own."""
-        rules = (*self.rules, *self.test_rules)
+        row = self.out_of_step({"n", "m"})
+        rules = (*row.rules, *row.test_rules)
         own = "m" if self.m_of_n else None
         return {key: rule for key, rule in rules if key != own and re.search(r"\b[nm]\b", rule)}
+
+    def out_of_step(self, leaders: Collection[str]) -> Row:
+        """The row in which settings that advanced with these leaders are ordinary sweeps."""
+
+        def kept(rules: Rules) -> Rules:
+            return tuple(pair for pair in rules if pair[1].partition(IN_STEP)[2] not in leaders)
+
+        return dataclasses.replace(self, rules=kept(self.rules), test_rules=kept(self.test_rules))
 
     def with_value(self, key: str, value: float) -> Row:
         """The same test with one parameter of its family changed."""

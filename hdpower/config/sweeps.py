@@ -1,4 +1,4 @@
-"""The values that one setting takes: a value, a list or a range, any of which may be a rule."""
+"""The values that one setting takes: a value, a rule or a range, or a list of those."""
 
 import itertools
 import math
@@ -11,13 +11,15 @@ from hdpower.config.document import Document
 from hdpower.config.syntax import Where
 from hdpower.core.expressions import Expression
 from hdpower.errors import InputError, quote
-from hdpower.options import POSITIVE, Number, Option, Whole, plain
+from hdpower.options import DECIMAL, POSITIVE, Number, Option, Whole, plain
 
 MOST_ROWS = 100_000
 MOST_POINTS = 10_000
 SIZES = ("n", "m", "d")
 _EVEN = {"from", "to", "step"}
 _GEOMETRIC = {"from", "to", "points"}
+_MISTYPED_RANGE = re.compile(rf"{DECIMAL.pattern} *[-−] *{DECIMAL.pattern}")
+"""0.1-0.5 is more likely meant as a range than as −0.4."""
 
 type Sweeps = Mapping[str, list[Any]]
 """The values to try, for each of some settings."""
@@ -33,41 +35,50 @@ def read_sweep(
 ) -> list[Any]:
     """The values of a setting. A number among them may be a rule in `names`."""
     with document.at(*where, plain(key)):
-        if isinstance(value, dict) and _is_range(option, value):
-            value = _range(key, value, option)
         if not option.sweeps(value):
-            return [_value_or_rule(key, option, value, names)]
+            return _values_of(key, option, value, names)
         if not value:
             raise InputError(f"{key}: the list is empty. Give it a value.")
     values = []
     for position, item in enumerate(value):
         try:
-            values.append(_value_or_rule(key, option, item, names))
+            values += _values_of(key, option, item, names)
+            if len(values) > MOST_ROWS:
+                raise InputError(f"{key} has more than the limit of {MOST_ROWS:,} values.")
         except InputError as error:
             with document.at(*where, plain(key), position):
                 raise InputError(str(error)) from None
     return values
 
 
-def _value_or_rule(key: str, option: Option, value: Any, names: Collection[str]) -> Any:
-    if not (isinstance(value, str) and _takes_numbers(option)):
-        return option.parse(key, value)
-    own_names = getattr(option.kind, "own_names", ())
-    rule = Option(None, lambda text: Expression.read(text, [*names, *own_names])).parse(key, value)
+def _values_of(key: str, option: Option, item: Any, names: Collection[str]) -> list[Any]:
+    """The points of a range, or else the one value or rule."""
+    if isinstance(item, dict) and _is_range(option, item):
+        return [option.parse(key, point) for point in _range(key, item, option)]
+    if isinstance(item, str) and _takes_numbers(option) and not _MISTYPED_RANGE.fullmatch(item):
+        return [_value_or_rule(key, option, item, names)]
+    return [option.parse(key, item)]
+
+
+def _value_or_rule(key: str, option: Option, text: str, names: Collection[str]) -> Any:
+    """A rule in the sizes, or the value of a text that needs none of them."""
+    own_names = getattr(option.kind, "own_names", ())  # A bandwidth applies d and medians itself.
+    known = list(dict.fromkeys([*names, *own_names]))
+    rule = Option(None, lambda own: Expression.read(own, known)).parse(key, text)
     if rule and own_names and rule.names <= set(own_names):
-        return option.parse(key, value)
-    is_arithmetic = re.search(r"[*/^(.]", value) or hasattr(option.kind, "takes_anything")
+        return option.parse(key, text)
+    is_arithmetic = re.search(r"[*/^(.]", text) or hasattr(option.kind, "takes_anything")
     if not (rule and is_arithmetic):
         try:
-            return option.parse(key, value)  # A pilot's column may be named d, or n-3.
+            return option.parse(key, text)  # A pilot's column may be named d, or n-3.
         except InputError:
-            # 1-10 is a mistyped range, and no subtraction.
-            if not (names and re.search(r"(?<![a-z])[dnm](?![a-z])", value.lower())):
+            seems_a_rule = names and re.search(r"\(|(?<![a-z])[dnm](?![a-z])", text.lower())
+            if not (rule or seems_a_rule):
                 raise
     if not rule:
         raise InputError(
-            f"{key}: a rule is made of numbers, {', '.join(names)}, + - * / ^, brackets, log and "
-            f"sqrt, as in 2*sqrt({min(names)}) + 1. Got {quote(value)}.",
+            f"{key}: a rule is made of numbers, {', '.join(known)}, + - * / ^, brackets, sqrt, "
+            f"log, exp, floor and ceil, as in 2*sqrt({min(names)}) + 1. Got {quote(text)}.",
             key,
         )
     return rule if rule.names else option.parse(key, rule.at())

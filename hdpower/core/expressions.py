@@ -12,7 +12,13 @@ from hdpower.errors import InputError, quote
 
 _LONGEST = 200
 _NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_FUNCTIONS: dict[str, Callable[[float], float]] = {"log": math.log, "sqrt": math.sqrt}
+_FUNCTIONS: dict[str, Callable[[float], float]] = {
+    "sqrt": math.sqrt,
+    "log": math.log,
+    "exp": math.exp,
+    "floor": lambda x: float(math.floor(_to_twelve_digits(x))),
+    "ceil": lambda x: float(math.ceil(_to_twelve_digits(x))),
+}
 _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -27,7 +33,7 @@ type Product = tuple[float, dict[str, float]]
 
 @dataclass(frozen=True)
 class Expression:
-    """Numbers and names, joined by + - * / ^, brackets, `log` and `sqrt`.
+    """Numbers and names, joined by + - * / ^, brackets, sqrt, log, exp, floor and ceil.
 
     Its text names rows and seeds, so a product of powers has one spelling however it was typed.
 
@@ -54,12 +60,12 @@ class Expression:
             raise InputError(f"expected brackets in {quote(written)}, as in d^(1/2) or (d^2)/4.")
         return cls(_spelling(tree))
 
-    @property
+    @functools.cached_property
     def names(self) -> set[str]:
         """The names that it uses."""
         return _names(_parse(self.text))
 
-    @property
+    @functools.cached_property
     def product(self) -> Product | None:
         """Its factor and powers, if it is a product of powers."""
         return _product(_parse(self.text))
@@ -70,7 +76,7 @@ class Expression:
 
     def at(self, **values: float) -> float:
         """Its value to twelve digits, so that 1000^(1/3) is 10."""
-        return float(f"{self.unrounded(**values):.12g}")
+        return _to_twelve_digits(self.unrounded(**values))
 
     def count(self, **values: float) -> int:
         """Its value rounded up, or 0 where it has none."""
@@ -85,9 +91,22 @@ class Expression:
         return self.text
 
 
+def ratio_rule(n: float, m: float) -> str:
+    """The rule by which m keeps this ratio to n.
+
+    >>> ratio_rule(10, 25)
+    '2.5*n'
+    """
+    return str(Expression.read(f"{m / n:.4g}*n", ["n"]))
+
+
 def shortest(number: float) -> str:
     """The shortest text that gives a number back."""
     return repr(number + 0.0).removesuffix(".0")
+
+
+def _to_twelve_digits(number: float) -> float:
+    return float(f"{number:.12g}")
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hdpower.config.study import Row, Study
+from hdpower.core.expressions import ratio_rule
 from hdpower.engine.findings import Finding, Solution, TrialResults
 from hdpower.families.family import DIVERGENCE_KEYS
 from hdpower.results.frame import LABELS, PER_TRIAL, RULE, Line, Results, roles_of
-from hdpower.results.migration import ratio_rule
 from hdpower.results.privacy import without_folders
 
 _SIZES = ("n", "m", "d", "divergence")
@@ -49,14 +49,16 @@ def with_solved_rules(
 ) -> list[Solution]:
     """The solutions, with rules for what moved with the answer from the rows that were `asked`."""
     is_even = all(start.cell.size.m == start.cell.size.n for start in asked)
+    moved = {*solved, *DIVERGENCE_KEYS.values()} if "divergence" in solved else solved
     ruled = []
     for solution, start in zip(solutions, asked, strict=True):
-        row, key = solution.row, solution.solved_for
+        row = solution.row.out_of_step(moved)
+        key = solution.solved_for
         rules = {name: rule for name, rule in row.rules if name != key}
         if key in DIVERGENCE_KEYS.values():
             rules |= {name: key for name in row.cell.family.settings() if name in solved}
         elif key == "n" and not is_even and not start.m_of_n:
-            rules.setdefault("m", ratio_rule(start.cell.size.n, start.cell.size.m))
+            rules["m"] = ratio_rule(start.cell.size.n, start.cell.size.m)
         row = dataclasses.replace(row, rules=tuple(rules.items()))
         ruled.append(dataclasses.replace(solution, row=row))
     return ruled

@@ -62,11 +62,12 @@ class Composed(Contrasted, Composition):
         others = {"y_df": self.y_law or self.law, "mixture_df": self.mixture_law or self.law}
         take_df = [law for key, law in others.items() if getattr(self, key) is None]
         unused = self.unused_parts(self.law, *take_df)
+        unused |= {key: f"with the law {law}" for key, law in others.items() if law not in WITH_DF}
         if "correlation" in unused:
-            unused["correlation_shift"] = unused["correlation"]
-        return unused | {
-            k: f"with the law {law}" for k, law in others.items() if law not in WITH_DF
-        }
+            unused["correlation_shift"] = unused["copula"] = unused["correlation"]
+        if not self.mixture_law:
+            unused["mixture_df"] = "without a mixture"
+        return unused
 
     def settings(self) -> dict[str, Any]:
         unsaid = ("kl_sets", "copula") if self.copula == "none" else ("kl_sets",)

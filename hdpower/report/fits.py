@@ -37,13 +37,6 @@ def power_law(points: Sequence[tuple[float, float]]) -> PowerLaw | None:
     return PowerLaw(math.exp(line.intercept), line.slope, upper[0][0], upper[-1][0])
 
 
-def status(line: Line) -> str:
-    """A solved line's outcome: reached (as the best split is), exceeded or unreachable."""
-    if not math.isfinite(line["estimate"]):
-        return "unreachable"
-    return line.text("status") if line.text("status") in ("exceeded", "unreachable") else "reached"
-
-
 def growth(lines: Sequence[Line], x: str) -> PowerLaw | None:
     """How the answers of a solved curve grow with the column `x`. Mere bounds are left out."""
-    return power_law([(line[x], line["estimate"]) for line in lines if status(line) == "reached"])
+    return power_law([(line[x], line["estimate"]) for line in lines if line.status == "reached"])

@@ -11,13 +11,14 @@ from matplotlib.transforms import offset_copy
 
 from hdpower.report import wording
 from hdpower.report.panels import Chart, Panel, grouped
-from hdpower.report.sheet import Curve, Look, error_bars, open_sheet
+from hdpower.report.sheet import Curve, Look, error_bars, open_sheet, tick_each
 from hdpower.report.styles import GREY
 from hdpower.results.frame import Line
 from hdpower.theory import rotation_invariant_ceiling
 
 LEVEL: Look = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (2, 2))}
 _CEILING: Look = {"color": "#777777", "linewidth": 0.9}
+_ADJUSTED: Look = {"linestyle": "", "markersize": 3.5}
 _PLAIN_SHIFT = {"shift", "coordinates", "sigma"}
 _MOST_BANDS = 2  # Sizes all lie near the level, where more bands than this hide each other.
 
@@ -44,11 +45,15 @@ def draw(chart: Chart) -> Figure:
         else:
             for curve in curves:
                 draw_band(axes, curve)
+                _draw_adjusted(axes, curve)
         marks.add("bands" if panel.x and not is_crowded else "bars")
     intervals = wording.intervals(chart.results, chart.results.lines)
     notes = f"{' and '.join(sorted(marks)).capitalize()} are {intervals}."
     if len(keys) > 1:
         notes += " No rotation-invariant test that holds the level can reach the grey area."
+    if any(line.text("adjusted_power") for line in chart.results.lines):
+        keys["size-adjusted power"] = _ADJUSTED | {"color": GREY, "marker": "o"}
+        notes += " Filled marks take their critical value from the cell with no effect."
     identical, *others = (_identical(curves) for _, _, curves in sheet.panels())
     if "bands" in marks and identical and all(found == identical for found in others):
         notes += f" Identical curves: {'; '.join(identical)}."
@@ -72,16 +77,22 @@ def draw_band(axes: Axes, curve: Curve, **changes: Any) -> None:
     axes.plot(curve.xs, curve.column("power"), markevery=spacing, **curve.style.line() | changes)
 
 
+def _draw_adjusted(axes: Axes, curve: Curve) -> None:
+    """A filled mark at each size-adjusted power."""
+    if any(line.text("adjusted_power") for line in curve.lines):
+        look: Look = _ADJUSTED | {"color": curve.style.colour, "marker": curve.style.marker}
+        axes.plot(curve.xs, curve.column("adjusted_power"), **look)
+
+
 def _draw_side_by_side(axes: Axes, curves: Sequence[Curve], xs: list[float]) -> None:
     """A point and a bar for each curve, set beside the others at each of the `xs`."""
     points_a_pixel = 72 / axes.figure.dpi
     gaps = np.diff(axes.transData.transform([(x, 0) for x in xs])[:, 0]) * points_a_pixel
     step = float(np.clip(0.6 * gaps.min(initial=np.inf) / len(curves), 1, 5))
     margin = step * len(curves) / (2 * axes.bbox.width * points_a_pixel)
-    if len(xs) <= 7:
-        axes.set_xticks(xs)
     to_data = axes.transAxes + axes.transData.inverted()
     axes.set_xlim(*to_data.transform([(-margin, 0), (1 + margin, 0)])[:, 0])
+    tick_each(axes, xs)
     for k, curve in enumerate(curves):
         offset = step * (k - (len(curves) - 1) / 2)
         moved = offset_copy(axes.transData, axes.get_figure(root=True), offset, units="points")

@@ -26,6 +26,7 @@ from hdpower.results.frame import Line
 _AXIS_NAMES = {"d": "dimension d", "n": "sample size n", "divergence": "divergence (nats)"}
 _WIDEST = 4  # panels
 _LINE = 0.16
+_TICK_LABEL = 0.26
 
 type Look = dict[str, Any]
 """Keyword arguments for matplotlib."""
@@ -207,12 +208,20 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, of_curves: Mapping[Settings,
         margin = (high / low) ** 0.04
         axes.set(xscale="log", xlim=(low / margin, high * margin))
         label_log_axis(axes.xaxis, low, high)
-        if high < 100 * low and len(values) <= 7:
-            axes.set_xticks(values)
+        if high < 100 * low:
+            tick_each(axes, values)
     else:
         axes.set_xlim(low - 0.04 * (high - low), high + 0.04 * (high - low))
         if all(value.is_integer() for value in values):
             axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+
+
+def tick_each(axes: Axes, values: Sequence[float]) -> None:
+    """Put the ticks of the x axis at these values, if they are few and their labels would fit."""
+    pixels = axes.transData.transform([(x, 0) for x in values])[:, 0]
+    gaps = [(after - before) / axes.figure.dpi for before, after in pairwise(pixels)]
+    if len(values) <= 7 and min(gaps, default=math.inf) >= _TICK_LABEL:
+        axes.set_xticks(values)
 
 
 def label_log_axis(axis: Any, low: float, high: float) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hdpower.report.fits import GROWTH_AXES, growth, status
+from hdpower.report.fits import GROWTH_AXES, growth
 from hdpower.report.markup import number, raised
 from hdpower.report.panels import Chart
 from hdpower.report.sheet import Curve, Look, error_bars, label_log_axis, open_sheet, remark
@@ -34,12 +34,12 @@ def draw(chart: Chart) -> Figure:
         if panel in fitted and (fits := _draw_fits(axes, panel.x, curves)):
             keys["fitted power law"] = _FIT | {"color": GREY}
             remark(axes, fits)
-    found = {status(line) for line in chart.results.lines}
+    found = {line.status for line in chart.results.lines}
     if "unreachable" in found:
         keys["target not reached"] = _UNREACHABLE | {"color": GREY}
     if "exceeded" in found:
         keys["the least allowed value is enough"] = _EXCEEDED | {"color": GREY}
-    if any(status(n) == "reached" and n["estimate_high"] == math.inf for n in chart.results.lines):
+    if any(n.status == "reached" and n["estimate_high"] == math.inf for n in chart.results.lines):
         keys["no upper end"] = _UNBOUNDED | {"color": GREY}
     return sheet.finish(keys, f"Bars are {intervals(chart.results, chart.results.lines)}.")
 
@@ -52,7 +52,7 @@ def _y_axis(axes: Axes, lines: Sequence[Line], log: bool) -> None:
     elif (low := min(values)) > 0 and (log or max(values) > 10 * low):
         high = max(values)
         margin = max((high / low) ** 0.06, 1.1)
-        marked = any(status(line) == "unreachable" for line in lines)
+        marked = any(line.status == "unreachable" for line in lines)
         axes.set(yscale="log", ylim=(low / margin, high * margin ** (3 if marked else 1)))
         label_log_axis(axes.yaxis, low, high)
     elif low > 0:  # An axis from 0 keeps a small difference between tests small.
@@ -64,7 +64,7 @@ def _y_axis(axes: Axes, lines: Sequence[Line], log: bool) -> None:
 
 def _draw_answers(axes: Axes, curve: Curve, height: float) -> None:
     """One test's answers. Unreachable ones are marked at `height`, as a share of the panel."""
-    statuses = list(map(status, curve.lines))
+    statuses = [line.status for line in curve.lines]
     colour = curve.style.colour
 
     def where(wanted: str, values: list[float]) -> list[float]:

@@ -17,7 +17,16 @@ ALERT = "#B8430A"
 # Okabe and Ito's palette for colour-blind readers; its warm colours stand apart from viridis.
 _DISTINCT = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9", "#888888")
 _BESIDE_RAMP = ("#D55E00", "#000000", "#CC79A7", "#E69F00", "#888888")
-_DASHES = ((), (5, 2), (1.2, 1.4), (6, 1.5, 1.2, 1.5), (3, 3), (8, 3), (3, 1.2, 1, 1.2, 1, 1.2))
+_DASHES = (
+    (),
+    (5, 2),
+    (1.2, 1.4),
+    (6, 1.5, 1.2, 1.5),
+    (3, 3),
+    (8, 3),
+    (3, 1.2, 1, 1.2, 1, 1.2),
+    (6, 1.5, 3, 1.5),  # The eighth colour is grey, like the solid ceiling.
+)
 _MARKERS = "os^Dv<>pPX*h"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import Option, Whole
 from hdpower.report import wording
-from hdpower.report.fits import GROWTH_AXES, growth, status
+from hdpower.report.fits import GROWTH_AXES, growth
 from hdpower.report.markup import for_latex, for_markdown, from_log10, joined, number, one_line
 from hdpower.report.names import caption, names_of
 from hdpower.report.panels import Keys, Point, Settings, by_settings, cell_keys
@@ -213,7 +213,7 @@ def _best_of(kind: str, cell: Sequence[Point], digits: int) -> list[Point]:
             merits[point] = round(line.fair_power(), digits)
         elif kind == "solve" and line.text("status") == "best":
             merits[point] = line["best_power"]
-        elif kind == "solve" and status(line) != "unreachable":
+        elif kind == "solve" and line.status != "unreachable":
             # Another effect may lie on either side of none, so its divergence is its size.
             is_size = line.text("solved_for") in ("n", "kl", "mi", "shift", "r2")
             merits[point] = -abs(line["estimate"]) if is_size else -line["divergence"]

@@ -59,13 +59,12 @@ def draw(chart: Chart) -> Figure:
 
 def _cells(chart: Chart) -> list[tuple[str, Panel, list[Line | None]]]:
     """Each cell to draw: its name, its lines, and their counterparts with no effect."""
-    lines = [(test, line) for panel in chart.panels for test, (line,) in panel.curves.items()]
-    nulls = [(test, line) for test, line in lines if line.has_no_effect]
+    nulls = [line for panel in chart.panels for line in panel.lines if line.has_no_effect]
     cells = []
     for name, panel in zip(names.names_of_panels(chart), chart.panels, strict=True):
         counterparts = [
-            next((n for t, n in nulls if t == test and _is_null_of(n, line, chart.results)), None)
-            for test, (line,) in panel.curves.items()
+            next((null for null in nulls if _is_null_of(null, line, chart.results)), None)
+            for line in panel.lines
         ]
         cells.append((name, panel, counterparts))
     shown = {id(null) for _, _, counterparts in cells for null in counterparts}
@@ -74,7 +73,7 @@ def _cells(chart: Chart) -> list[tuple[str, Panel, list[Line | None]]]:
 
 def _is_null_of(null: Line, line: Line, results: Results) -> bool:
     """Whether a line has an effect, and differs from `null` in nothing else."""
-    keys = ("family", *results.parameters, "n", "m", "d", "permutations")
+    keys = ("family", *results.parameters, "n", "m", "d", *results.of_test, "permutations")
     differing = {key for key in keys if null.text(key) != line.text(key)}
     if line.has_no_effect or not differing <= set(results.parameters):
         return False

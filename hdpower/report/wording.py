@@ -14,7 +14,6 @@ from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.families import FAMILIES
 from hdpower.families.family import DIVERGENCE_KEYS
-from hdpower.report.fits import status
 from hdpower.report.markup import joined, number, one_line, raised, with_maths
 from hdpower.report.panels import Panel
 from hdpower.results.frame import LABELS, Line, Results
@@ -100,11 +99,13 @@ def setting(key: str, text: str, family: str = "") -> str:
 def value(text: str) -> str:
     """A setting's value, which may be a number, a rule or a word.
 
-    >>> value("1000.0"), value("2*n"), value("all")
-    ('1,000', '2 n', 'all')
+    >>> value("1000.0"), value("2*n"), value("60 - n"), value("all")
+    ('1,000', '2 n', '60 − n', 'all')
     """
     product = product_of(text)
-    return typeset(*product) if product else text
+    if product:
+        return typeset(*product)
+    return text.replace("-", "−") if _rule(text) else text
 
 
 def _rule(text: str) -> Expression | None:
@@ -212,9 +213,9 @@ def answer(line: Line, digits: int = 3) -> tuple[str, str]:
     ('40', '(18 to ∞)')
     """
     estimate, low, high = (number(line[f"estimate{end}"], digits) for end in ("", "_low", "_high"))
-    if status(line) == "exceeded":
+    if line.status == "exceeded":
         return f"≤ {estimate}", ""
-    if status(line) == "reached":
+    if line.status == "reached":
         return estimate, "" if "?" in (low, high) else f"({low} to {high})"
     if math.isfinite(line["estimate_low"]):
         return "not reached", f"(at least {low})"

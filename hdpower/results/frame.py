@@ -61,6 +61,14 @@ class Line:
         return self[("adjusted_power" if self.text("adjusted_power") else "power") + end]
 
     @property
+    def status(self) -> str:
+        """How a search ended: reached (as for the best split), exceeded or unreachable."""
+        if not math.isfinite(self["estimate"]):
+            return "unreachable"
+        written = self.text("status")
+        return written if written in ("exceeded", "unreachable") else "reached"
+
+    @property
     def has_no_effect(self) -> bool:
         return self["divergence"] == 0
 

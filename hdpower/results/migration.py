@@ -4,21 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hdpower.core.expressions import Expression
+from hdpower.core.expressions import ratio_rule
 from hdpower.families import FAMILIES
 from hdpower.results.frame import RULE, Line
 
 _EFFECTS = ("shift", "variance", "separation", "correlation", "spread")
 """A family's effect, which `kl` or `mi` could set, was the first of these that it had."""
-
-
-def ratio_rule(n: float, m: float) -> str:
-    """The rule by which m keeps this ratio to n.
-
-    >>> ratio_rule(10, 25)
-    '2.5*n'
-    """
-    return str(Expression.read(f"{m / n:.4g}*n", ["n"]))
 
 
 def migrated(lines: Sequence[Line], config: Mapping[str, Any]) -> list[Line]:

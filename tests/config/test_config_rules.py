@@ -152,6 +152,7 @@ def test_a_tests_options_follow_the_sizes():
     assert (knn.test.k, knn.test_rules) == (6, (("k", "sqrt(n + m)"),))
     assert (scaled.test.settings()["bandwidth"], fixed.test_rules) == ("0.25*median", ())
     assert fixed.test.bandwidth.factor(50) == 10
+    assert check([BASE | {"tests": tests, "n": [16, 30]}]).count("k=sqrt(n + m)") == 1
 
 
 def test_an_even_range_is_exact_in_decimals():
@@ -189,3 +190,42 @@ def test_a_pilots_column_is_not_taken_for_a_rule(tmp_path, name):
     pilot = {"family": "pilot", "data": str(tmp_path / "pilot.csv"), "coordinates": name}
     (row,) = rows(alternative=pilot | {"shift": 1}, d=None)
     assert (row.rules, row.cell.family.settings()["coordinates"]) == ((), name)
+
+
+@pytest.mark.parametrize(
+    ("shift", "expected"),
+    [
+        ("exp(0.5)", [math.exp(0.5)]),
+        ("1 + 1", [2]),
+        ("(1 - 0.4)", [0.6]),
+        ("floor((10*d)^(1/3))", [10]),
+        ("ceil(1.1*d)", [110]),
+        ([0, {"from": 0.1, "to": 10, "points": 3}], [0, 0.1, 1, 10]),
+    ],
+)
+def test_settings_as_papers_write_them(shift, expected):
+    found = rows(alternative={"family": "gaussian_mean", "shift": shift})
+    assert [row.cell.family.shift for row in found] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("shift", ["0.1-0.5", "0.1 - 0.5", "1e-3-1e-1", "-1.5-1.5", "1-10"])
+def test_a_mistyped_range_is_no_subtraction(shift):
+    with pytest.raises(InputError, match="expected a number"):
+        rows(alternative={"family": "gaussian_mean", "shift": shift})
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"n": [10, 20], "together": "n"}, "at least two"),
+        ({"alternative": {"family": "gaussian_mean", "shift": "ln(2)"}}, "a rule is made of"),
+        ({"alternative": {"family": "composed", "copula": "gaussian"}}, "copula has no effect"),
+        (
+            {"alternative": {"family": "composed", "law": "student", "mixture_df": 5}},
+            "mixture_df has no effect without a mixture",
+        ),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(changes, fault):
+    with pytest.raises(InputError, match=fault):
+        rows(**changes)

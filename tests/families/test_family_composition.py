@@ -372,7 +372,7 @@ def test_both_groups_of_a_mixture_have_its_density():
         ({"mixture": 0.5, "mixture_law": "laplace", "y_law": "uniform"}, "remove y_law"),
         ({"mixture": 0.5, "mixture_law": "laplace", "kl": 1}, "not known"),
         ({"mixture": 0.5, "mixture_law": "laplace", "pair_correlation": 0.1}, "independent rows"),
-        ({"copula": "gaussian", "law": "multivariate_t"}, "Use student"),
+        ({"copula": "gaussian", "covariance": "ar1", "law": "multivariate_t"}, "Use student"),
     ],
 )
 def test_what_a_mixture_or_copula_cannot_do_is_refused(options, fault):

@@ -1,5 +1,6 @@
 """What the figures show, and the files that they go to."""
 
+import itertools
 import math
 import os
 import subprocess
@@ -332,3 +333,20 @@ def test_a_heatmap_does_not_reward_a_test_for_rejecting_too_often(arranged):
 
     (axes,) = draw(arranged(d=5, tests=["energy", "chen_qin"], figure="heatmap", notes=found)).axes
     assert [text.get_text() for text in axes.texts if text.get_fontweight() == "bold"] == ["50"]
+
+
+def test_curves_show_size_adjusted_power_beside_the_raw_one(arranged):
+    def found(row):
+        return {} if row.test.permutes else {"adjusted": (0.2, 0.1, 0.3)}
+
+    figure = draw(arranged(tests=["energy", "chen_qin"], notes=found))
+    assert has_line(figure.axes[0], [0.2] * 3) and says(figure, "size-adjusted power")
+    assert not says(draw(arranged(folder="exact")), "size-adjusted")
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_the_labels_of_close_sizes_do_not_collide(arranged, shift):
+    sizes = {"d": [5, 100, 200, 250, 300], "tests": ["energy", "mmd", "knn"]}
+    (axes,) = draw(arranged(alternative=SHIFTS | {"shift": shift}, **sizes)).axes
+    boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+    assert len(boxes) > 2 and all(a.x1 < b.x0 for a, b in itertools.pairwise(boxes))

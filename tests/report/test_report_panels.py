@@ -232,3 +232,18 @@ def test_an_option_can_take_the_axis_and_a_test_without_it_is_level(written):
 def test_a_setting_that_has_no_such_place_is_refused(written, options, fault):
     with pytest.raises(InputError, match=fault):
         arrange(read_all(written(alternative=DENSE | {"kl": 1}))[0], **options)
+
+
+@pytest.mark.parametrize(
+    ("together", "key", "axis"),
+    [
+        (["n", "shift"], "n", "shift"),
+        (["shift", "n"], "n", "shift"),
+        (["shift", "n"], "shift", "n"),
+        (["shift", "n"], "kl", "n"),
+    ],
+)
+def test_a_list_that_advanced_with_the_unknown_becomes_a_sweep(together, key, axis):
+    lists = {"alternative": DENSE | {"shift": [2, 3]}, "n": [6, 8], "d": 1, "together": together}
+    (panel,) = arrange(read_all(hdpower.solve(SMALL | lists, key))[0]).panels
+    assert (panel.x, len(panel.xs)) == (axis, 2)
