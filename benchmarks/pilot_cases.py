@@ -90,7 +90,7 @@ def _donors() -> pd.DataFrame:
     digits, rng = datasets.load_digits(), np.random.default_rng(0)
     rows = []
     for donor in range(600):
-        shares = rng.dirichlet(np.r_[4.0 if donor < 300 else 6.5, [4.0] * 9])[digits.target]
+        shares = rng.dirichlet(np.r_[4.0 if donor < 300 else 10, [4.0] * 9])[digits.target]
         rows.append(rng.choice(len(shares), 100, p=shares / shares.sum()))
     cells = pd.DataFrame(digits.data[np.concatenate(rows), 18:46:2]).add_prefix("x")
     cells["cluster"] = np.char.add("d", np.arange(600).repeat(100).astype(str))
@@ -166,7 +166,7 @@ def modelled(counts: Sequence[Path]) -> Iterator[Case]:
     slope = {"formula": "age + sex + bmi", "term": "bmi"}
     yield Case("formula: diabetes", blood, "permanova", STANDARD, slope, (50,))
     homes = _clusters(fair.drop(columns="affairs"), "educ", equal=True)
-    within = {"formula": "religious + age", "term": "religious"}
+    within = {"formula": "children + religious", "term": "children"}
     yield Case("formula: fair in clusters", homes, "permanova", STANDARD, within, (50,))
     couples = fair[["age", "children", "religious", "educ"]].assign(outcome=fair.rate_marriage)
     long = couples.assign(outcome=fair.occupation, strata=sites.strata)
