@@ -52,7 +52,7 @@ class Truth:
 
     def r2(self) -> float:
         """The share of the variation that lies between its two groups, were they equal."""
-        a, b = (np.concatenate(units[:1500]) for units in self.units)
+        a, b = (np.concatenate(units) for units in self.units)
         metric = self.case.options.get("metric", "euclidean")
         squares = squareform(pdist(self.values[np.r_[a, b]], metric) ** 2)
         n, m = len(a), len(b)

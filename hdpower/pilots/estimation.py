@@ -36,6 +36,7 @@ _MOST_SHAPES = 600  # units
 _MOST_TESTED = 600  # rows; with more, the formula holds the level
 _DIRECTIONS = 32
 _OWN_ERROR = 0.04  # of the formula and the simulation, in the log of an effect
+_UNSEEN_GROUP = 0.08  # likewise, for an R² against a group whose noise may have another shape
 
 
 class _Fit:
@@ -224,7 +225,16 @@ def _of_cluster_scores(test: Any, design: Design, matrices: list[Floats]) -> Ker
     def layout(sizes: Sequence[int]) -> Layout:
         return Layout.of_term(sizes[0], 1, 0, fitted, "pairings" if design.pairs_rows else "signs")
 
-    return _of_scores(test, own, scores, excess, size * (size - 1), layout)
+    effect = _of_scores(test, own, scores, excess, size * (size - 1), layout)
+    if design.pairs_rows or not effect.estimate:
+        return effect
+    # Random signs of the scores are the permutations of pairs that differ by them.
+    products, witness, signs = effect.estimate.products, effect.estimate.witness, 2 * np.eye(2) - 1
+    pairs = Design.of_groups([len(products)] * 2, paired=True)
+    shapes = Shapes(
+        pairs, [np.kron(signs, products)], [np.zeros(pairs.size)], np.kron(signs, witness)[None]
+    )
+    return dataclasses.replace(effect, shapes=shapes)
 
 
 def _of_scores(
@@ -268,6 +278,7 @@ def of_equal_variation(test: Any, population: Population) -> KernelEffect:
         witnesses = witnesses - witnesses.mean(axis=2, keepdims=True)
     # An R² does not depend on the noise's scale, so only its shape adds an error.
     error = fit.error(np.sqrt(own.shares)[:, None], noise.along, own.norms / own.norms.mean())
+    error = math.hypot(error, _UNSEEN_GROUP)
     typical = float(noise.along.mean())
     within = None
     if design.units is not None:

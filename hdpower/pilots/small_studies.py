@@ -86,6 +86,8 @@ class Shapes:
     ) -> float:
         """The share of simulated studies with this effect θ that the test rejects."""
         rng = np.random.default_rng(seed)
+        if self.pools.paired and len(sizes) == 1:
+            sizes = [*sizes, *sizes]
         trials = min(max(_UNITS_IN_ALL_TRIALS // sum(sizes), _FEWEST_TRIALS), _MOST_TRIALS)
         study, model = self.pools.study(sizes), self.design.model
         if study.confounded or model:  # Their tests take far longer.

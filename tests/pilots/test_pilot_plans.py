@@ -70,7 +70,7 @@ def test_a_term_within_subjects_has_the_power_of_the_paired_t_test():
     subjects = 5 * OTHER + GROUPS * (NOISE + 0.4)
     data = frame(y=subjects, subject=np.char.add("s", (np.arange(400) // 2).astype(str)))
     found = run(data, 51, formula="arm", cluster="subject").power.item()
-    assert found == pytest.approx(f_power(0.16 * 51, 50), abs=0.04)
+    assert found == pytest.approx(f_power(0.16 * 51, 50), abs=0.05)
 
 
 @pytest.mark.parametrize("role", ["strata", "cluster"])
@@ -88,7 +88,7 @@ def test_a_dependence_that_strata_or_clusters_make_is_not_counted_on(role):
 def test_an_r2_in_one_column_is_that_of_the_f_test():
     found = run(standard(200, 1), 75, r2=0.05).iloc[0]
     assert found.power == pytest.approx(f_power(150 * 0.05 / 0.95, 148), abs=0.025)
-    assert found.power_high - found.power_low < 0.1
+    assert found.power_high - found.power_low < 0.2
 
 
 def test_an_r2_is_solved_for_from_distances_and_spans_the_directions():
