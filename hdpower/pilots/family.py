@@ -69,7 +69,7 @@ class Pilot(PilotSettings, Family):
             files[self.data, reading] = load(
                 data,
                 reading,
-                name=self.data,
+                name=str(self.data),
                 folder=folder,
                 metadata=metadata if self.metadata else None,
             )
