@@ -19,6 +19,8 @@ QUICKLY = {
     "compare-a-statistic": ["trials=20"],
     "plan-a-sample-size": ["permutations=39", "alternative.shift=1.5"],
     "plan-a-microbiome-study": ["permutations=39"],
+    "plan-donors-and-cells": ["permutations=39", "alternative.cluster_size=3"],
+    "plan-from-a-published-r2": [],
     "plan-three-groups": [],
     "size-a-drift-window": ["permutations=39", "n=30"],
     "smallest-shift": ["permutations=39", "n=10", "d=20"],
