@@ -135,18 +135,24 @@ class SmallestP(NullDistribution):
         """
         judged, (lows, highs) = self.reference_set.labellings, ranks.astype(np.intp)
         least, most = lows[:, chosen].min(), highs[:, chosen].min(axis=0).max()
+        near = (lows <= most + 1) & (highs >= least - 1)
+        in_doubt = (near & (lows < highs)).any(axis=1)
+        # Where a value is not redone, anything that keeps the order stands in for it.
+        table = np.where(in_doubt[:, None], np.where(highs < least - 1, np.inf, -np.inf), -lows)
+        ties = np.zeros(self.kernels)
+        for k, t in in_stacks(in_doubt[:, None], self.rows, self.width):
+            columns = np.flatnonzero(near[k].any(axis=0))
+            found, ties[k] = self._values(k, t + trial, np.float64, columns)
+            cells = np.ix_(k, columns)
+            table[cells] = np.where(near[cells], found, table[cells])
         scores = np.full((len(chosen), 1 + self.width - judged), np.iinfo(np.intp).max)
-        for kernel, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            near = np.flatnonzero((low <= most + 1) & (high >= least - 1))
-            values, tie = -1.0 * low, 0.0
-            if (low[near] < high[near]).any():
-                found = self._values(np.array([kernel]), np.array([trial]), np.float64, near)
-                values = np.where(high < least - 1, np.inf, -np.inf)
-                (values[near],), (tie,) = found
-                below = np.searchsorted(np.sort(values[judged:]), values[near] - tie)
-                high[near] = self.reference_set.permutations - below + (near < judged)
+        for kernel, (values, tie, high) in enumerate(zip(table, ties, highs, strict=True)):
+            if in_doubt[kernel]:
+                own = np.flatnonzero(near[kernel])
+                below = np.searchsorted(np.sort(values[judged:]), values[own] - tie)
+                high[own] = self.reference_set.permutations - below + (own < judged)
             # Each labelling is ranked with the permutations, as if it were the observed one.
             of_others = high[judged:] + (values[chosen, None] >= values[judged:] - tie)
-            own = np.hstack([high[chosen, None], of_others])
-            np.minimum(scores, own * self.kernels + kernel, out=scores)
+            ranked = np.hstack([high[chosen, None], of_others])
+            np.minimum(scores, ranked * self.kernels + kernel, out=scores)
         return scores[:, 0], (scores[:, 1:] <= scores[:, :1]).sum(axis=1)
