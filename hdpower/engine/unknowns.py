@@ -145,6 +145,8 @@ def sample_size(row: Row, up_to: float | None, room: float) -> SampleSize:
     if row.m_at(fewest + 1000) < row.m_at(fewest):
         return _split(unknown.row, fewest, room)
     least = max(fewest, bisect_left(_EVERY_N, min(fewest, row.m_at(_EVERY_N[-1])), key=row.m_at))
+    rows = family.least_n(row.test.fewest_rows(size.d))
+    least = bisect_left(_EVERY_N, rows, least, key=lambda n: n + row.m_at(n))
     # Some calibrations and designs take a few units more than the statistic does.
     least = next((n for n in range(least, least + 8) if _can_run(unknown.row_at(n))), least)
     most = max(_USUAL_MOST_N, least) if up_to is None else Option(None, SIZE).parse("max", up_to)
