@@ -364,3 +364,11 @@ def test_hotelling_has_the_power_of_the_noncentral_f(d):
 def test_check_refuses_what_a_test_cannot_take(study, cause):
     with pytest.raises(InputError, match=cause):
         check([{"n": 20} | study])
+
+
+def test_a_search_for_n_starts_where_hotelling_is_defined():
+    study = {"alternative": {"family": "gaussian_mean", "shift": 2}, "d": 30, "tests": "hotelling"}
+    (n,) = hdpower.solve(study, "n")["estimate"]
+    freedom = 30, 2 * n - 31
+    power = stats.ncf.sf(stats.f.isf(0.05, *freedom), *freedom, 2 * n)
+    assert power == pytest.approx(0.8, abs=0.06)  # One more row a group adds about 0.04.
