@@ -155,7 +155,7 @@ def repeated(subjects, d, visits=4, missed=0.2, treated=0.5, spread=1, effect=0)
 
     def draw(rng):
         attends = rng.random((subjects, visits)) > missed
-        attends[:, 0] = True
+        attends[:, :2] = True
         subject, day = np.nonzero(attends)
         intercepts, slopes = rng.normal(size=(2, STACK, subjects, d))
         x = intercepts[:, subject] + (slopes + effect * arms[:, None])[:, subject] * day[:, None]
@@ -168,7 +168,7 @@ def repeated(subjects, d, visits=4, missed=0.2, treated=0.5, spread=1, effect=0)
 
 
 def subject_sizes():
-    """`arm * day` with `cluster`, for four visits. A fifth of the later ones are missed."""
+    """`arm * day` with `cluster`, for four visits. The last two are each missed by a fifth."""
     yield "Subjects", "SDs", "d", "Day as", "arm", "day", "arm:day"
     for arms, spread, d, day in [
         ((6, 6), 1, 2, "day"),
@@ -177,6 +177,7 @@ def subject_sizes():
         ((20, 20), 1, 20, "day"),
         ((8, 16), 2, 500, "day"),
         ((4, 4), 1, 20, "day"),
+        ((3, 9), 2, 500, "day"),
         ((2, 10), 1, 20, "day"),
     ]:
         draw = repeated(sum(arms), d, treated=arms[0] / sum(arms), spread=spread)

@@ -195,6 +195,9 @@ def _text(answer: Answer[Any], seed: int) -> Iterator[str]:
     yield _line("test", f"{name} ({', '.join(options)})" if options else name)
     if result.gamma is not None:
         yield _line("bandwidth", f"{result.gamma:.6g}")
+    labels = answer.hypotheses[0].labels
+    if len(labels) == 2 and len(result.pairwise) > 1:
+        yield _line("best pair", f"{labels[0]} and {labels[1]}, with p-values after correction")
     yield from _terms(result, seed) if isinstance(result, ModelResult) else _one_test(result, seed)
     yield from (_line("note", note) for note in result.notes)
 

@@ -43,19 +43,20 @@ class Anova:
         self.total = weights.mean_rhos * (matrix.size - 1) / 2
         self.ties = 4 * matrix.tolerances * weights.levels
         """The rounding error of a form of `gram` in a vector of norm 1."""
+        self.rounding = self.ties * self.factor + TIE * self.total
+        """The rounding error of a sum of squares."""
 
-    def projected(self) -> Floats:
-        """A new array that differs from `gram` by a multiple of R."""
+    def centred(self) -> Floats:
+        """New packed triangles, whose projections differ from `gram` by a multiple of R."""
         weights = self.matrix.weights
-        gram = squares_of(weights.values, self.matrix.size)
-        np.einsum("tii->ti", gram)[:] = weights.means[:, None]
-        gram -= weights.means[:, None, None]
-        gram *= -weights.sign / weights.units[:, None, None]
-        return self.fit.nuisance.apply(gram)
+        packed = weights.values - weights.means[:, None]
+        packed *= -weights.sign / weights.units[:, None]
+        return packed
 
     @cached_property
     def _gram_and_level(self) -> tuple[Floats, Floats]:
-        gram, nuisance = self.projected(), self.fit.nuisance
+        nuisance = self.fit.nuisance
+        gram = nuisance.apply(squares_of(self.centred(), self.matrix.size))
         mean = np.einsum("tii->t", gram) / np.maximum(self.matrix.size - nuisance.rank, 1)
         np.einsum("tii->ti", gram)[:] -= mean[:, None]
         return nuisance.apply(gram), self.matrix.weights.mean_rhos / 2 + self.factor * mean
@@ -87,7 +88,7 @@ class Anova:
         What an arrangement's term does not explain is left in the residual.
         """
         residual = (self.residual + self.term)[:, None] - term
-        rounding = (self.ties * self.factor + TIE * self.total)[:, None]
+        rounding = self.rounding[:, None]
         ratio = term / np.where(np.abs(residual) > rounding, residual, 1)
         ratio *= (self.fit.residual_df / np.maximum(self.fit.df, 1))[:, None]
         return np.where(np.abs(residual) > rounding, ratio, np.where(term > rounding, math.inf, 0))

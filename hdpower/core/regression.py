@@ -1,11 +1,12 @@
 """A design's linear model, as orthonormal bases. Arrays are indexed by trial, row and column."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from hdpower.arrays import Floats, Integers
+from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.design import Design, Model, means_by
 
 _NEGLIGIBLE = 1e-8  # A column of norm 1 with less than this left of it adds nothing to a model.
@@ -29,6 +30,11 @@ class Projection:
         """For each trial, the degrees of freedom that it takes away."""
         return int(self.sets.max()) + 1 + rank_of(self.basis)
 
+    def full_basis(self) -> Floats:
+        """Q, such that R = I − QQ'."""
+        of_sets = indicators(self.sets) / np.sqrt(np.bincount(self.sets))
+        return side_by_side(of_sets[None], self.basis)
+
     def residuals(self, values: Floats) -> Floats:
         centred: Floats = values - means_by(self.sets, values, 1)[:, self.sets]
         return centred - self.basis @ (self.basis.mT @ centred)
@@ -48,16 +54,15 @@ class Projection:
 
     def apply(self, matrices: Floats) -> Floats:
         """R G R for each symmetric G, in G's own memory."""
-        sets, batches = self.sets, row_batches(matrices)
+        sets, batches = self.sets, row_batches(len(self.sets), len(matrices))
         means = np.concatenate([means_by(sets, matrices[:, rows], 2) for rows in batches], axis=1)
         means -= means_by(sets, means, 1)[:, sets] / 2
         for rows in batches:
             matrices[:, rows] -= means[:, rows][..., sets]
             matrices[:, rows] -= means.mT[:, sets[rows]]
         if self.basis.size:
-            products = matrices @ self.basis
-            products -= self.basis @ (self.basis.mT @ products) / 2
-            left, right = side_by_side(self.basis, products), side_by_side(products, self.basis)
+            thin = correction(self.basis, matrices @ self.basis)
+            left, right = side_by_side(self.basis, thin), side_by_side(thin, self.basis)
             for rows in batches:
                 matrices[:, rows] -= left[:, rows] @ right.mT
         return matrices
@@ -83,6 +88,13 @@ class Fit:
     @property
     def df(self) -> Integers:
         return rank_of(self.term)
+
+    @property
+    def effective_units(self) -> float:
+        """1/Σ w², where w is each unit's share of the term's leverage in the first trial."""
+        leverages = np.square(self.term[0]).sum(axis=1)
+        shares = leverages if self.clusters is None else np.bincount(self.clusters, leverages)
+        return float(shares.sum() ** 2 / (shares @ shares))
 
     @property
     def residual_df(self) -> Integers:
@@ -139,10 +151,34 @@ def _splines(values: Floats, df: int) -> Floats:
     return side_by_side(values[..., :0], *(cubes[:-1] - cubes[-1]))
 
 
-def row_batches(matrices: Floats) -> list[slice]:
-    """A few rows at a time, so that no step needs a second copy of the matrices."""
-    step = max(2**16 // (len(matrices) * matrices.shape[2]), 32)
-    return [slice(first, first + step) for first in range(0, matrices.shape[1], step)]
+def correction(basis: Floats, products: Floats) -> Floats:
+    """From Q and GQ, the T for which RGR = G − QT' − TQ'."""
+    return np.asarray(products - basis @ (basis.mT @ products) / 2)
+
+
+def packed_product(packed: Floats, columns: Floats) -> Floats:
+    """G times the columns, for each symmetric G with a zero diagonal and this packed triangle."""
+    products = np.zeros((len(packed), *columns.shape[1:]))
+    for rows, pairs, below in triangle_batches(columns.shape[1], len(packed)):
+        lower = np.zeros(below.shape)
+        lower[below] = packed[:, pairs].ravel()
+        products[:, rows] += lower @ columns[:, : rows.stop]
+        products[:, : rows.stop] += lower.mT @ columns[:, rows]
+    return products
+
+
+def row_batches(size: int, trials: int) -> list[slice]:
+    """A few rows of square matrices at a time, so that no step needs a second copy of them."""
+    step = max(2**16 // (trials * size), 32)
+    return [slice(first, min(first + step, size)) for first in range(0, size, step)]
+
+
+def triangle_batches(size: int, trials: int) -> Iterator[tuple[slice, slice, Bools]]:
+    """Each batch of rows, its place in a packed triangle, and its entries below the diagonal."""
+    for rows in row_batches(size, trials):
+        first, last = rows.start, rows.stop
+        pairs = slice(first * (first - 1) // 2, last * (last - 1) // 2)
+        yield rows, pairs, np.tile(np.tri(last - first, last, first - 1, bool), (trials, 1, 1))
 
 
 def indicators(labels: Integers) -> Floats:

@@ -1,9 +1,12 @@
 """A null distribution by random signs, for units that need not have equal spreads.
 
 Each unit's rows of the term RU get a random sign, which gives W = R S R U and the statistic
-tr(W'G*W) / tr(W'W). G* = R(G − D)R, where D has a block for each unit, chosen so that the blocks
+tr(W'G*W) / tr(W'VW). G* = R(G − D)R, where D has a block for each unit, chosen so that the blocks
 of G* are zero. This is U-centring, extended to covariates and clusters. It leaves G* a mean of zero
-whatever each unit's own spread, which matters most in high dimension. The test is not exact.
+whatever each unit's own spread, which matters most in high dimension. V holds the blocks of RGR, so
+the statistic is studentised by those spreads. The test is not exact.
+
+G stays a packed triangle throughout. With R = I − QQ', RGR = G − QT' − TQ' for a thin matrix T.
 """
 
 from functools import cached_property
@@ -15,8 +18,8 @@ from hdpower import compiled
 from hdpower.arrays import Bools, Floats, Integers
 from hdpower.core.adjusted import Anova
 from hdpower.core.arrangements import Randomness, ReferenceSet
-from hdpower.core.design import means_by
-from hdpower.core.regression import Fit, indicators, row_batches, side_by_side
+from hdpower.core.data import triangle
+from hdpower.core.regression import correction, packed_product, side_by_side, triangle_batches
 from hdpower.core.rule import ROUNDING, NullDistribution
 
 _PRECISION = 1e-12  # of the blocks of G*, as a share of those of RGR
@@ -30,7 +33,7 @@ def patterns(units: int) -> float:
 
 
 class SignFlips(NullDistribution):
-    """With t the observed ratio, signs s reach it where s'Ms ≥ 0, for M = (G* − tR) ∘ UU'.
+    """With t the observed ratio, signs s reach it where s'Ms ≥ 0, for M = (G* − tRVR) ∘ UU'.
 
     The statistic that it reports is that of `permuted`, the same test by permutation.
     """
@@ -47,23 +50,23 @@ class SignFlips(NullDistribution):
         return self.permuted.extras(trial)
 
     @cached_property
-    def _triangles(self) -> tuple[Floats, Floats]:
-        """Each trial's M, summed over each two units' rows, and a bound on its forms' terms."""
-        fit, matrices = self.anova.fit, self.anova.projected()
-        _subtract_blocks(matrices, fit)
-        observed = np.einsum("tij,tij->t", matrices @ fit.term, fit.term) / np.maximum(fit.df, 1)
-        np.einsum("tii->ti", matrices)[:] -= observed[:, None]
-        fit.nuisance.apply(matrices)
-        for rows in row_batches(matrices):
-            matrices[:, rows] *= fit.term[:, rows] @ fit.term.mT
-        if fit.clusters is not None:
-            sizes = np.bincount(fit.clusters)
-            matrices = means_by(fit.clusters, means_by(fit.clusters, matrices, 1), 2)
-            matrices *= np.outer(sizes, sizes)
-        packed = np.empty((len(matrices), self.units * (self.units - 1) // 2))
-        for matrix, into in zip(matrices, packed, strict=True):
-            compiled.sums.pack(matrix, into)
-        return packed, self.units * np.sqrt(np.vecdot(packed, packed) / 2)
+    def _triangles(self) -> Floats:
+        """Each trial's M, summed over each two units' rows. No sign changes a unit's own part."""
+        fit, packed = self.anova.fit, self.anova.centred()
+        basis, thin = _correction(self.anova, packed)
+        left, right = side_by_side(basis, thin), side_by_side(thin, basis)
+        for rows, pairs, below in triangle_batches(fit.term.shape[1], len(packed)):
+            batch = np.zeros(below.shape)
+            batch[below] = packed[:, pairs].ravel()
+            batch -= left[:, rows] @ right[:, : rows.stop].mT
+            batch *= fit.term[:, rows] @ fit.term[:, : rows.stop].mT
+            packed[:, pairs] = batch[below].reshape(len(packed), -1)
+        if fit.clusters is None:
+            return packed
+        sums = np.zeros((len(packed), self.units, self.units))
+        for of_rows, into in zip(packed, sums, strict=True):
+            compiled.sums.add_by_units(of_rows, fit.clusters.astype(np.uint32), into)
+        return np.array([2 * triangle(each) for each in sums])
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
         self._by_margins(self._in_float64, pivots, unsure, signs)
@@ -71,7 +74,7 @@ class SignFlips(NullDistribution):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        packed, terms = self._triangles
+        packed = self._triangles
         values = compiled.splits.split_forms(
             packed,
             np.zeros(len(packed)),
@@ -82,6 +85,7 @@ class SignFlips(NullDistribution):
             np.ascontiguousarray(picks),
             np.array([-1, 1], dtype),
         )
+        terms = self.units * np.sqrt(np.vecdot(packed, packed) / 2)  # by Cauchy and Schwarz
         return values, (2 * (ROUNDING[dtype] + 100 * _PRECISION) * terms + self.anova.ties)[trials]
 
 
@@ -102,21 +106,36 @@ def _drawn(randomness: Randomness, units: int) -> ReferenceSet:
     return ReferenceSet(words, np.arange(trials * count).reshape(trials, count))
 
 
-def _subtract_blocks(gram: Floats, fit: Fit) -> None:
-    """Turn G, which is projected already, into G − D."""
-    rows, sets, basis = gram.shape[1], fit.nuisance.sets, fit.nuisance.basis
-    units = np.arange(rows) if fit.clusters is None else fit.clusters
-    if sets is not fit.clusters:  # The blocks of G have lost their clusters' means already.
-        basis = side_by_side(indicators(sets)[None] / np.sqrt(np.bincount(sets)), basis)
+def _correction(anova: Anova, packed: Floats) -> tuple[Floats, Floats]:
+    """Q, and the T that projects G − D − tV."""
+    fit, basis = anova.fit, anova.fit.nuisance.full_basis()
+    units = np.arange(basis.shape[1]) if fit.clusters is None else fit.clusters
     # members[u] lists the rows of unit u, and is padded with rows that `used` masks.
     sizes = np.bincount(units)
     used = np.arange(sizes.max()) < sizes[:, None]
     members = np.zeros(used.shape, np.intp)
     members[used] = np.argsort(units, kind="stable")
-    mask = used[:, :, None] & used[:, None]
-    i, j = np.broadcast_arrays(members[:, :, None], members[:, None])
-    blocks = _solved(gram[:, i, j] * mask, basis[:, members] * used[..., None])
-    gram[:, i[mask], j[mask]] -= blocks[:, mask]
+
+    def by_unit(columns: Floats) -> Floats:
+        return np.asarray(columns[:, members] * used[..., None])
+
+    both = packed_product(packed, side_by_side(basis, fit.term))
+    products, of_term = np.split(both, [basis.shape[2]], axis=2)
+    i, j, mask = members[:, :, None], members[:, None], used[:, :, None] & used[:, None]
+    places = np.maximum(i, j) * (np.maximum(i, j) - 1) // 2 + np.minimum(i, j)
+    half = by_unit(basis) @ by_unit(correction(basis, products)).mT
+    blocks = packed.take(places, axis=1, mode="clip") * (mask & (i != j)) - half - half.mT
+    # Within clusters the blocks have lost their means, so the covariates are all that links them.
+    links = by_unit(fit.nuisance.basis if fit.nuisance.sets is fit.clusters else basis)
+    d, term = _solved(blocks, links), by_unit(fit.term)
+    # `packed` leaves out this multiple of I, which D would cancel but V needs.
+    level = anova.matrix.weights.mean_rhos.reshape(-1, 1, 1, 1) / 2
+    v = anova.factor.reshape(level.shape) * blocks + level * (mask * (i == j) - links @ links.mT)
+    signal = (of_term * fit.term).sum(axis=(1, 2)) - (d @ term * term).sum(axis=(1, 2, 3))
+    noise = (v @ term * term).sum(axis=(1, 2, 3))
+    t = signal / np.where(noise > anova.rounding, noise, np.inf)
+    products[:, members[used]] -= ((d + t.reshape(level.shape) * v) @ by_unit(basis))[:, used]
+    return basis, correction(basis, products)
 
 
 def _solved(target: Floats, basis: Floats) -> Floats:
@@ -129,10 +148,8 @@ def _solved(target: Floats, basis: Floats) -> Floats:
     def project(blocks: Floats) -> Floats:
         if not basis.size:
             return blocks
-        products = blocks @ basis
-        stacked = products.reshape(len(blocks), *flat.shape[1:])
-        stacked -= flat @ (flat.mT @ stacked) / 2
-        half = products @ basis.mT
+        products = (blocks @ basis).reshape(len(blocks), *flat.shape[1:])
+        half = correction(flat, products).reshape(len(blocks), *basis.shape[1:]) @ basis.mT
         return np.asarray(blocks - half - half.mT)
 
     def inner(a: Floats, b: Floats) -> Floats:

@@ -25,13 +25,10 @@ def bytes_of_test(
     total += 48 * rows * min(d, 128)  # a block of columns, and its copies
     if needs.metrics:  # the distances, the weights, a copy to sort and, if paired, rounded copies
         total += triangle * (2 * len(needs.metrics) + 6 if paired else len(needs.metrics) + 2.2)
-        total += (
-            8
-            * triangle
-            * (design.units is not None or isinstance(test, Similarity | Batched | OwnPValue))
-        )  # square matrices
-        if design.model or design.confounded or getattr(test, "calibration", "") == "signs":
-            total += (3 if test.removes_strata else 8) * triangle  # the projected Gram matrix
+        if design.units is not None or isinstance(test, Similarity | Batched | OwnPValue):
+            total += 8 * triangle  # square matrices
+        if design.model or design.strata.any():  # the projected Gram matrix
+            total += (3 if test.removes_strata else 8) * triangle
         if design.model and design.groups is None and design.units is not None:
             total += 64.0 * design.size * np.bincount(design.units).max() ** 2  # clusters' blocks
     if needs.points or not needs.additive:

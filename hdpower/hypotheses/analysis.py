@@ -29,6 +29,7 @@ type Seed = int | np.random.Generator | None
 LEVEL = 0.05
 """The level at which notes and conclusions speak."""
 PERMUTATIONS = 999
+_FEWEST_FOR_SIGNS = 7.5
 _WELL_RESOLVED = 20  # A p-value that so many permutations reach gains little from more.
 
 _CONCLUSIONS = {
@@ -189,11 +190,6 @@ class Analysis:
     ) -> TestResult:
         """PERMANOVA rejects for unequal spreads too, or loses its power to them."""
         design, by_signs = sample.design, replace(test, calibration="signs")
-        try:
-            self.check_memory(by_signs, design, sample.variables[0].d, self.count)
-        except InputError:
-            note = "there is too little memory for the p-values of location and spread."
-            return replace(result, notes=(*result.notes, note))
         location = result.pvalue
         # Swapping the two rows of a pair is itself a change of sign.
         if test != by_signs and np.diff(design.edges).max() > 2:
@@ -253,11 +249,13 @@ def _approximation(test: Test, hypothesis: Hypothesis) -> str | None:
 
 def _cautions(test: Test, hypothesis: Hypothesis) -> list[str]:
     design, notes = hypothesis.design, []
-    if isinstance(test, Adjustable) and test.flips_signs(design) and design.size < 12:
-        notes.append(
-            f"random signs can reject too many true nulls with only {design.size} independent "
-            "units. They hold their level from about 12."
-        )
+    if isinstance(test, Adjustable) and test.flips_signs(design):
+        units = fit_of(design, test.is_curved).effective_units
+        if units < _FEWEST_FOR_SIGNS:
+            notes.append(
+                f"the test of {hypothesis.name} rests in effect on {units:.0f} independent units. "
+                "With so few, random signs can reject too many true nulls, or have no power."
+            )
     if len(design.sizes) > 2 and (design.model or design.confounded):
         df, most = int(fit_of(design).df[0]), len(design.sizes) - 1
         if df < most:

@@ -85,8 +85,8 @@ def screen(
     if overall is None:
         best = min(range(len(pairs)), key=lambda k: (results[k].pvalue, -results[k].statistic))
         hypothesis = hypothesis_of(pairs[best])
-        note = "the first p-value is that of the best pair, {} against {}, after correction."
-        overall = replace(_corrected(results, best, correct), notes=(note.format(*pairs[best]),))
+        note = f"{analysis.test.name} takes two groups, so this is the best pair, after correction."
+        overall = replace(_corrected(results, best, correct), notes=() if control else (note,))
     rows = tuple(
         Comparison(
             *pair,

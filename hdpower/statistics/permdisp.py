@@ -6,11 +6,11 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
-from hdpower.core.data import Needs, Sample, square
+from hdpower.core.data import Needs, Sample
 from hdpower.core.design import Design
 from hdpower.core.forms import Batched, Scorer, Trial
 from hdpower.core.matrix import Matrix
-from hdpower.core.regression import Projection, fit_of, indicators
+from hdpower.core.regression import Projection, correction, fit_of, indicators, packed_product
 from hdpower.core.test import TESTS
 from hdpower.statistics.geometry import metric_option, needs_of
 
@@ -71,15 +71,14 @@ class Permdisp(Batched):
         """Each unit's distance from its fitted value, over the root of 1 less its leverage."""
         design, found = data.design, data.sample.variables[0].distances(self.metric)
         rows = Matrix(design.rows, found.raised(2)[data.trial, None])
-        squares = square(rows.between_units(design, centroids=True).raised[0], design.size)
+        squares = rows.between_units(design, centroids=True).raised
         # Strata with equal shares stay in: the residuals of a pair would be mirror images.
         fitted = Projection.of(design.strata if design.confounded else design.roles)
         fitted = fitted.without(indicators(design.roles)[None])
         if design.model:
             fitted = fitted.without(design.unit_means(design.model.covariates)[None])
-        leverages = 1 / np.bincount(fitted.sets)[fitted.sets] + np.square(fitted.basis[0]).sum(
-            axis=1
-        )
-        own = np.maximum(-fitted.apply(squares[None])[0].diagonal() / 2, 0)
+        basis = fitted.full_basis()
+        leverages = np.square(basis[0]).sum(axis=1)
+        own = np.maximum(np.vecdot(basis, correction(basis, packed_product(squares, basis)))[0], 0)
         distances: Floats = np.sqrt(own / np.where(leverages < 1 - 1e-9, 1 - leverages, np.inf))
         return distances

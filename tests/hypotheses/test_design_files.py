@@ -1,7 +1,10 @@
 """Designs with known answers, screens and figures, through the command."""
 
 import json
+import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +139,14 @@ def test_signs_and_permdisp_can_be_simulated():
     study = {"alternative": wider, "n": 40, "m": 8, "d": 100, "permutations": 99, "trials": 200}
     plain, signs, permdisp = hdpower.run(study | {"tests": tests})["power"]
     assert plain > 0.9 and signs < 0.06 + 3 * (0.06 * 0.94 / 200) ** 0.5 and permdisp > 0.9
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with vegan")
+def test_the_how_to_on_repeated_measures_prints_what_it_shows(cli):
+    page = Path(__file__).parents[2] / "docs" / "how-to" / "test-repeated-measures.md"
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    if subprocess.run(["Rscript", "-"], input=blocks[0][1].encode(), check=False).returncode:
+        pytest.skip("needs vegan")
+    lines = [line for kind, text in blocks if kind == "sh" for line in text.splitlines()]
+    printed = "".join(cli(*shlex.split(line)[1:]).stdout for line in lines[1:])
+    assert [text for kind, text in blocks if kind == "text" and text not in printed] == []

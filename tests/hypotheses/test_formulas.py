@@ -155,6 +155,14 @@ def test_repeated_measures_give_the_split_plot_analysis():
     assert found.r2["arm"] == pytest.approx(between.r2)
 
 
+def test_a_term_that_rests_on_few_subjects_gets_a_note():
+    def notes(treated):
+        mice = MICE.assign(arm=np.where(np.arange(N) < 3 * treated, "a", "b"))
+        return model_test(X, "arm + day", metadata=mice, clusters="mouse", rng=0).notes
+
+    assert not notes(6) and "arm rests in effect on 3 independent units" in notes(2)[0]
+
+
 def test_names_in_backticks_and_nesting_under_a_kernel():
     env = ENV.rename(columns={"diet": "body-site", "dose": "dose (mg)"})
     found = terms("~ `body-site` / C(`dose (mg)`)", metadata=env, statistic="energy")
