@@ -1,6 +1,7 @@
 """Expand a config into the rows of a study, and refuse any that cannot run."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -49,6 +50,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
 
     common = {"relabel": single["relabel"], "per_trial": measure == "trials"}
     rows: dict[Any, Row] = {}
+    test_name = functools.cache(_test_name)
     for grid, own_steps in zip(grids, steps, strict=True):
         n_is_open = any_n or "n" not in grid.alternative.sweeps
         with document.at(*grid.alternative.where):
@@ -56,7 +58,7 @@ def load_study(config: Config, overrides: Sequence[str] = (), any_n: bool | None
                 own = {k: v for k, v in in_use.items() if k == "level" or row.test.permutes}
                 for decision in combinations(own):
                     complete = dataclasses.replace(row, **decision, **common)
-                    rows.setdefault(_name(complete), complete)
+                    rows.setdefault((_name(complete), test_name(row.test)), complete)
                 some_n = row.cell.family.least_n(max(SOME_N, row.test.fewest_rows(row.cell.size.d)))
                 complete.check(Size(some_n, some_n, row.cell.size.d) if n_is_open else None)
     with document.at():
@@ -183,10 +185,13 @@ def _among_rivals(rows: list[Row]) -> list[Row]:
 
 
 def _name(row: Row) -> tuple[Any, ...]:
-    """What tells a row from all others. A row that a config names twice is one row."""
+    """What tells a row from all others of its test. A row that a config names twice is one row."""
     cell = row.cell.name, row.cell.family.fingerprint(), row.alternative_label, row.rules
-    test = row.test.name, repr(row.test.settings()), row.label, row.test_rules
-    return cell, test, row.level, row.permutations
+    return cell, row.label, row.test_rules, row.level, row.permutations
+
+
+def _test_name(test: Test) -> str:
+    return f"{test.name} {test.settings()}"
 
 
 def _refuse_few_permutations(decisions: Sweeps, are_given: bool) -> None:

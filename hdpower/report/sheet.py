@@ -214,6 +214,8 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, of_curves: Mapping[Settings,
         axes.set_xlim(low - 0.04 * (high - low), high + 0.04 * (high - low))
         if all(value.is_integer() for value in values):
             axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+            if is_even:
+                tick_each(axes, values)
 
 
 def tick_each(axes: Axes, values: Sequence[float]) -> None:

@@ -54,7 +54,8 @@ def test_a_power_panel_has_its_curve_band_level_and_ceiling(arranged):
 
 
 def test_evenly_spaced_sizes_get_a_linear_axis(arranged):
-    assert draw(arranged(d={"from": 10, "to": 300, "step": 50})).axes[0].get_xscale() == "linear"
+    (axes,) = draw(arranged(d={"from": 10, "to": 300, "step": 50})).axes
+    assert (axes.get_xscale(), list(axes.get_xticks())) == ("linear", [*range(10, 300, 50)])
 
 
 def test_other_families_have_no_ceiling(arranged):
