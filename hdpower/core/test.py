@@ -175,10 +175,8 @@ class Test(ABC):
                 f"{self.name} takes no covariates or formula. Use permanova, energy or mmd.",
                 "tests",
             )
-        if design.confounded and self.users_code:
-            which = (
-                "strata" if design.groups is None else "strata with unequal shares of the groups"
-            )
+        if design.confounded and self.users_code and not (design.pairs_rows and self.permutes):
+            which = "strata" if design.pairs_rows else "strata with unequal shares of the groups"
             raise InputError(
                 f"{self.name} cannot take out the effects of {which}, which could hide the effect "
                 "under test. Use a built-in statistic.",

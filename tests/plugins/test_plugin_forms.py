@@ -333,3 +333,18 @@ def test_a_number_of_a_plugin_family_may_follow_d_alone():
     alternative = {"family": flat, "width": "d", "along": "d"}
     (row,) = load_study(STUDY | {"alternative": alternative, "tests": "energy"}).rows
     assert row.cell.family.settings() == {"width": 3, "along": "d"}
+
+
+def test_a_plug_in_sees_pairs_less_their_strata_and_refuses_unequal_shares():
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    sites = np.repeat([0, 1], 20)
+
+    def covariance(x, y):
+        return np.mean(x * y)
+
+    found = hdpower.independence_test(x + 9 * sites, y - 9 * sites, covariance, strata=sites)
+    within = [np.cov(x[sites == site], y[sites == site], ddof=0)[0, 1] for site in (0, 1)]
+    assert found.statistic == pytest.approx(np.mean(within))
+    arms = np.repeat([0, 1, 0, 1], [15, 5, 5, 15])
+    with pytest.raises(InputError, match="strata with unequal shares"):
+        hdpower.k_sample_test(x, arms, lambda x, y: abs(x.mean() - y.mean()), strata=sites)
