@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hdpower.report.figures import figure, plot
     from hdpower.report.tables import table
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "ModelResult",
