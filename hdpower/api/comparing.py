@@ -134,6 +134,8 @@ def _with_metrics(
 ) -> dict[str, Any]:
     """The options, with metrics that fit the data. A distance matrix serves as any metric."""
     options = dict(given)
+    if not options:
+        return options
     said = {key: plain(str(options.get(key, ""))) for key in ("metric", "y_metric")}
     of_x_alone = said["metric"] in METRICS and not METRICS[said["metric"]].additive
     if data[0].reading.outcome and of_x_alone and "y_metric" in entry.options:

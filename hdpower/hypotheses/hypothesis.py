@@ -138,16 +138,11 @@ def _spanning(data: Dataset, clusters: Column, groups: Integers) -> str:
     firsts = np.unique(clusters.codes, return_index=True)[1]
     label = clusters.labels[np.argmax(groups != groups[firsts][clusters.codes])]
     group, cluster = data.reading.group, data.reading.cluster
-    restarts, crosses = (
-        f"`--cluster {group}:{cluster}`",
-        f"`--strata {cluster} --cluster {cluster}`",
-    )
-    if data.parts or not data.from_file:
-        restarts, crosses = "labels that differ between the groups", "it as the strata too"
+    example = "" if data.parts else f", as `--cluster {group}:{cluster}` does"
     return (
         f"the cluster {quote(label)} has rows in more than one group. If the numbering starts "
-        f"again in each group, give {restarts}. Only if it is the very same subject in each "
-        f"group, give {crosses}."
+        f"again in each group, give each cluster a label of its own{example}. Only if it is the "
+        "very same subject in each group, give that column as the strata too."
     )
 
 
