@@ -39,7 +39,7 @@ def stops(x, metadata, metric="euclidean"):
     try:
         check(Permanova(metric=metric, totals="keep"), load(x, metadata=metadata, group="arm"))
     except InputError as error:
-        return "more alike than chance" in str(error)
+        return error.key == "cluster"
     return False
 
 

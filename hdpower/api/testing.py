@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from hdpower.api import comparing
-from hdpower.api.comparing import Request
+from hdpower.api.comparing import Answer, Request
+from hdpower.datasets.checks import left_out_notes
 from hdpower.datasets.joining import pair, pool
 from hdpower.datasets.loading import load, load_two
 from hdpower.errors import DataWarning, InputError
@@ -67,7 +69,7 @@ def two_sample_test(
     roles = {"strata": strata, "cluster": clusters, "adjust": adjust, "metadata": metadata}
     samples = load_two(x, y, _reading(options), paired=paired, pooled=True, metric=metric, **roles)
     request = Request(statistic, options, permutations, rng, block)
-    return _warned(comparing.of_groups(request, pool(*samples, paired)).result)
+    return _warned(comparing.of_groups(request, pool(*samples, paired)))
 
 
 def k_sample_test(
@@ -121,7 +123,7 @@ def k_sample_test(
     data = load(x, _reading(options), metric=options.get("metric"), metadata=metadata, **roles)
     control = None if control is None else spelt(control)
     request = Request(statistic, options, permutations, rng, block, pairwise, control, correction)
-    return _warned(comparing.of_groups(request, data).result)
+    return _warned(comparing.of_groups(request, data))
 
 
 def independence_test(
@@ -162,7 +164,7 @@ def independence_test(
     roles |= {"metric": options.get("metric"), "y_metric": options.get("y_metric")}
     variables = load_two(x, y, _reading(options), paired=True, pooled=False, **roles)
     request = Request(statistic, options, permutations, rng, block)
-    return _warned(comparing.of_pairing(request, *pair(*variables)).result)
+    return _warned(comparing.of_pairing(request, *pair(*variables)))
 
 
 def model_test(
@@ -208,7 +210,7 @@ def model_test(
     request = Request(
         statistic, options, permutations, rng, block, formula=formula, sequential=sequential
     )
-    return _warned(comparing.of_model(request, data).result)
+    return _warned(comparing.of_model(request, data))
 
 
 def _reading(options: dict[str, Any], **stated: Any) -> Reading:
@@ -219,7 +221,11 @@ def _reading(options: dict[str, Any], **stated: Any) -> Reading:
     return Reading(**stated)
 
 
-def _warned[Result: (TestResult, ModelResult)](result: Result) -> Result:
+def _warned[Result: (TestResult, ModelResult)](answer: Answer[Result]) -> Result:
+    """The result, with a note on any columns that were left out, and a warning for each note."""
+    result = answer.result
+    if left_out := left_out_notes(answer.data):
+        result = replace(result, notes=result.notes + left_out)
     for note in result.notes:
         warnings.warn(note, DataWarning, stacklevel=3)
     return result

@@ -78,8 +78,9 @@ def describe(datasets: Sequence[Dataset]) -> Iterator[str]:
 
 
 def described(datasets: Sequence[Dataset]) -> dict[str, Any]:
-    """The same as fields of JSON."""
-    tables, fields = _tables(datasets), dict[str, Any]()
+    """Each table's shape and the roles of its columns, as fields of JSON."""
+    tables = _tables(datasets)
+    fields = dict[str, Any]()
     pairing = {"rows": tables[-1].summary["rows"]} if "rows" in tables[-1].summary else {}
     for name, table in zip("xy", tables, strict=False):
         fields[f"{name}_shape"] = table.values.shape

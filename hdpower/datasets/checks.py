@@ -63,11 +63,23 @@ def check(
     return data, tuple(notes)
 
 
+def left_out_notes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
+    """Notes on the columns that were left out, for callers who are not shown the roles."""
+    return tuple(
+        f"these columns of {table.source} were not tested: {some(table.left_out, 20)}. Text, "
+        "dates, categories and IDs are no features. To choose the features, list `columns`."
+        for dataset in datasets
+        for table in dataset.parts or [dataset]
+        if table.left_out
+    )
+
+
 def _without_empty_rows(
     test: Test, data: list[Dataset], metrics: Sequence[str]
 ) -> tuple[list[Dataset], list[str]]:
     """Leave out rows too shallow to rarefy and, under `missing: drop`, those with no total."""
-    x, totals = data[0], test.normalisation.totals
+    x = data[0]
+    totals = test.normalisation.totals
     causes: dict[str, Bools] = {}
     if isinstance(totals, int) and not x.distances:
         causes[f"for a total below {totals:,}"] = test.normalisation.too_shallow(x.values)
@@ -103,12 +115,12 @@ def _refuse_unmeasurable(dataset: Dataset, metric: str) -> None:
         return
     is_whole = sum(map(len, dataset.parts)) == len(dataset)
     for part in dataset.parts if is_whole else [dataset]:
-        try:
-            METRICS[metric].check(part.values, part.source)
-        except InputError as error:
-            if "zeros" not in str(error):
-                raise
-            raise InputError(f"{error} `missing: drop` (--missing drop) removes them.") from None
+        if METRICS[metric].needs_a_total and not (filled := part.values.any(axis=1)).all():
+            raise InputError(
+                f"{metric} is not defined for a row of zeros, such as row {filled.argmin() + 1} of "
+                f"{part.source}. Leave out such rows with `missing: drop` (--missing drop)."
+            )
+        METRICS[metric].check(part.values, part.source)
 
 
 def _check_depths(dataset: Dataset, test: Test, metric: str) -> list[str]:
@@ -187,7 +199,8 @@ def _with_labels(dataset: Dataset) -> Dataset:
     sums = np.zeros((rows, rows))
     if width:
         sums = width * square(METRICS["gower"].between(dataset.values), rows)
-    obs, groups = dict(dataset.obs), dataset.groups
+    obs = dict(dataset.obs)
+    groups = dataset.groups
     for name in dataset.categories:
         column = obs[name]
         if not (groups and column.is_nested_in(groups)) or dataset.reading.columns:

@@ -18,7 +18,7 @@ _ADVICE = "Leave it out with `exclude`, or list the features with `columns`."
 
 def refuse_codes(dataset: Dataset) -> None:
     """Stop at the first feature that is no measurement, unless the features were listed."""
-    if _may_hold_codes(dataset) and (found := next(_codes(dataset), None)):
+    if dataset.may_hold_codes and (found := next(_codes(dataset), None)):
         place, kind = found
         name = repr(dataset.features[place]) if dataset.features else f"feature {place + 1}"
         with blaming(dataset.source):
@@ -27,7 +27,7 @@ def refuse_codes(dataset: Dataset) -> None:
 
 def with_possible_codes_aside(dataset: Dataset) -> Dataset:
     """The data set with features that may number plots or cages among its unused columns."""
-    if not (_may_hold_codes(dataset) and dataset.features):
+    if not (dataset.may_hold_codes and dataset.features):
         return dataset
     values = dataset.values
     places = [k for k in _outer_whole_columns(values) if _chance_of_evenness(values[:, k]) < 0.1]
@@ -35,13 +35,6 @@ def with_possible_codes_aside(dataset: Dataset) -> Dataset:
         return dataset
     columns = {dataset.features[k]: Column.of(map(spelt, values[:, k].tolist())) for k in places}
     return replace(dataset, values=np.delete(values, places, 1), obs={**dataset.obs, **columns})
-
-
-def _may_hold_codes(dataset: Dataset) -> bool:
-    """Whether the features were taken from a table of mixed columns, and not chosen."""
-    is_chosen = dataset.reading.columns or dataset.distances or dataset.read_counts
-    is_table = dataset.features or dataset.from_file
-    return bool(is_table and not is_chosen and dataset.values.shape[1] > 1)
 
 
 def _outer_whole_columns(values: Floats) -> list[int]:
@@ -78,7 +71,8 @@ def _chance_of_evenness(column: Floats) -> float:
     ties than the uniform, so this is the lower tail of χ² for that, from its series' first terms.
     """
     counts = np.unique(column, return_counts=True)[1]
-    room, rows = float(np.ptp(column)) + 1, len(column)
+    room = float(np.ptp(column)) + 1
+    rows = len(column)
     if len(counts) < 3 or room > 1e12:
         return 1.0
     half = (room * (float(counts @ counts) + 1) / rows - rows) / 2  # The 1 corrects for continuity.
@@ -107,7 +101,8 @@ def _totals(values: Floats) -> list[int]:
     head = values[:20]
     if min(len(head), int(head.any(axis=0).sum())) <= 3:
         return []
-    is_sum = np.isclose(2 * head, head.sum(axis=1)[:, None], 1e-3, 0).all(axis=0)
+    sums = head.sum(axis=1, keepdims=True)
+    is_sum = (np.abs(2 * head - sums) <= 1e-3 * np.abs(sums)).all(axis=0)
     return np.flatnonzero(is_sum & head.any(axis=0)).tolist()
 
 
@@ -130,9 +125,11 @@ def refuse_record_numbers(values: Floats, places: Sequence[int], names: Sequence
     Salaries may look the same, so objects in memory, whose columns were chosen, are not asked.
     """
     head = values[:200]
-    if len(places) < 2 or len(head) < 5 or not (whole := _are_whole(head)).any():
+    if len(places) < 2 or len(head) < 5:
         return
-    low, high = head.min(axis=0), head.max(axis=0)
+    whole = _are_whole(head)
+    low = head.min(axis=0)
+    high = head.max(axis=0)
     digits = np.log10(np.clip([low, high], 1, 1e30)) // 1
     odd = whole & (len(head) >= 8) & (low >= 1e4) & (digits[0] == digits[1])
     odd &= (head[:20] % 10).any(axis=0)
@@ -140,6 +137,8 @@ def refuse_record_numbers(values: Floats, places: Sequence[int], names: Sequence
     odd &= ~odd.all() & ((whole.mean() < 0.9) | (low > 50 * high[~odd].max(initial=0)))
     steps = np.diff(head[:, 0])
     odd[0] |= whole[0] and np.all(steps == 1 if any(names) or len(head) < 10 else steps > 0)
+    # Sample 1 of study 10317 may be called 10317.000001.
+    odd[0] |= 1000 <= low[0] // 1 == high[0] // 1 and len(set(head[:, 0])) == len(head)
     if odd.any():
         raise InputError(
             f"{column_name(places[odd.argmax()], names)} looks like {_CODE}. {_ADVICE}"

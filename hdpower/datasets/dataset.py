@@ -46,7 +46,7 @@ class Column:
         return np.array([places[label] for label in self.labels.tolist()])
 
     def take(self, rows: Integers) -> Column:
-        """These rows, in this order."""
+        """The column of the given rows, in their order."""
         numbers = None if self.numbers is None else self.numbers[rows]
         has_gaps = numbers is not None and np.isnan(numbers).any()
         return Column(self.labels[rows], None if has_gaps else numbers)
@@ -75,8 +75,12 @@ class Dataset:
     """The table's own columns of labels with no role, which Gower's distance compares."""
     summary: Mapping[str, str] = field(default_factory=dict)
     """For each role, a line that shows the user what was read."""
+    left_out: tuple[str, ...] = ()
+    """The table's own columns that are no features, though the user said nothing of them."""
 
     from_file: bool = False
+    may_hold_codes: bool = False
+    """Whether the features are merely those columns of a table that hold numbers."""
     read_counts: bool = False
     """Whether its format is one for sequencing reads."""
     numbered: bool = False
@@ -123,7 +127,7 @@ class Dataset:
         return (Column.combining(columns) if columns[1:] else columns[0]).codes
 
     def take(self, rows: Integers) -> Dataset:
-        """These rows, in this order."""
+        """The data set of the given rows, in their order."""
         return replace(
             self,
             values=self.values[np.ix_(rows, rows)] if self.distances else self.values[rows],
@@ -134,5 +138,4 @@ class Dataset:
     def outcome(self) -> Dataset:
         """The columns of outcomes, as a data set of the same rows."""
         values = np.array([self.obs[name].numbers for name in self.reading.outcome]).T
-        listed = Reading(columns=self.reading.outcome)
-        return Dataset("the outcome", values, self.reading.outcome, self.ids, reading=listed)
+        return Dataset("the outcome", values, self.reading.outcome, self.ids)

@@ -7,7 +7,7 @@ import numpy as np
 from hdpower.arrays import Floats
 from hdpower.datasets.lineages import taxa_among
 from hdpower.errors import InputError
-from hdpower.files.cells import Cells, Matrix, find_column, places_of
+from hdpower.files.cells import Cells, FeatureMatrix, find_column, places_of
 from hdpower.files.choices import Reading
 
 
@@ -30,12 +30,12 @@ def feature_columns(cells: Cells, ids: list[int], own: int | None, reading: Read
     return [k for k in taxa_among(names) or range(len(names)) if k not in others]
 
 
-def feature_matrix(cells: Cells, places: list[int]) -> Matrix:
+def feature_matrix(cells: Cells, places: list[int]) -> FeatureMatrix:
     """These columns of a table's cells, without a copy if they lie side by side."""
     first = places[0] if places else 0
     run = slice(first, first + len(places))
     values = cells.numbers[:, run if places == list(range(run.start, run.stop)) else places]
-    return Matrix([cells.names[k] for k in places], values)
+    return FeatureMatrix([cells.names[k] for k in places], values)
 
 
 def as_distances(

@@ -12,7 +12,7 @@ from hdpower.errors import InputError, some
 from hdpower.files.cells import INDEX, Cells, column_name, key
 from hdpower.files.choices import Reading
 
-BY_POSITION = "To pair the rows by position, pass to_numpy()."
+BY_POSITION = "To pair the rows by position, pass to_numpy() or, in a file, `exclude` the IDs."
 
 
 def is_index(cells: Cells, k: int) -> bool:
@@ -31,7 +31,8 @@ def counts_rows(cells: Cells, k: int | None) -> bool:
 
 def id_columns(cells: Cells, from_file: bool = True) -> list[int]:
     """The columns that identify rows, by their name or by coming first. The likeliest leads."""
-    names, rows = cells.names, len(cells.lines)
+    names = cells.names
+    rows = len(cells.lines)
     if names[:2] == ["label", "Group"] and "".join(names[2:3]).startswith("num"):  # mothur's
         return [1, 0, 2]
     found = set() if cells.id_column is None else {cells.id_column}
@@ -47,11 +48,36 @@ def id_columns(cells: Cells, from_file: bool = True) -> list[int]:
     if cells.is_text(first) and len(set(cells.text(first))) == rows:
         found.add(first)
 
-    def doubts(k: int) -> tuple[bool, ...]:
-        is_bare = is_index(cells, k)
-        return is_bare, k != cells.id_column, len(set(cells.text(k))) < rows
+    def precedence(k: int) -> tuple[bool, ...]:
+        """Bare numbers come last. Of the rest, the format's own IDs lead, then distinct ones."""
+        repeats = len(set(cells.text(k))) < rows
+        return is_index(cells, k), k != cells.id_column, repeats
 
-    return sorted(sorted(found), key=doubts) if len(found) > 1 else list(found)
+    return sorted(sorted(found), key=precedence) if len(found) > 1 else list(found)
+
+
+def are_ids(ours: Sequence[str], theirs: Sequence[str], we_count: bool, they_count: bool) -> bool:
+    """Whether two tables' rows are matched by these labels, and not by position.
+
+    Labels that only count the rows are IDs if the other table picks from them. A count from 0 must
+    hold all of the other's, or it would pass for IDs that are off by one.
+    """
+    if not (ours and theirs) or (we_count and they_count):
+        return False
+    if not (we_count or they_count):
+        return True
+    count, other = (set(ours), set(theirs)) if we_count else (set(theirs), set(ours))
+    return other <= count if "0" in count else bool(other & count)
+
+
+def matching_rows(ours: Sequence[str], theirs: Sequence[str], name: str, advice: str) -> Integers:
+    """The row of the table `name` that has each of our IDs, or −1."""
+    counts = Counter(filter(None, theirs))
+    if twice := [each for each in dict.fromkeys(ours) if counts[each] > 1]:
+        raise InputError(f"{name} has several rows for the IDs {some(twice)}. {advice}")
+    _refuse_respelt(ours, theirs)
+    rows = {each: row for row, each in enumerate(theirs) if each}
+    return np.array([rows.get(each, -1) for each in ours])
 
 
 def metadata_rows(cells: Cells, own: int | None, meta: Cells, reading: Reading) -> Integers:
@@ -61,62 +87,57 @@ def metadata_rows(cells: Cells, own: int | None, meta: Cells, reading: Reading) 
     keys = [*named, *(id_columns(meta) or [0]), *filter(meta.is_text, meta.texts)]
     keys = named[:1] if reading.id and named else keys
     best = max(keys, key=lambda k: len(set(meta.text(k)).intersection(ids)))
-    counts = Counter(filter(None, known := meta.text(best)))
-    lacking = [each for each in ids if each not in counts]
-    matches = len(ids) - len(lacking)
-    if matches <= len(lacking) and len(counts.keys() & cells.names) > matches + 1:
+    known = meta.text(best)
+    matches = len(set(known).intersection(ids))
+    if 2 * matches <= len(ids) and len(set(known).intersection(cells.names)) > matches + 1:
         raise InputError("the metadata's IDs name the columns, not the rows. Change `transpose`.")
-    if meta.id_column is not None and (own is None or is_index(cells, own) or not matches):
-        return index_rows(cells, own, meta, "the metadata")
-    if best == meta.id_column and is_index(meta, best) and not named:
-        return index_rows(cells, own, meta, "the metadata")
+    if meta.id_column is not None:
+        is_their_index = best == meta.id_column and is_index(meta, best) and not named
+        if own is None or is_index(cells, own) or not matches or is_their_index:
+            return index_rows(cells, own, meta, "the metadata")
     if not ids:
         raise InputError("it has no IDs by which to join its metadata. Name their column as `id`.")
-    if twice := [each for each in ids if counts[each] > 1]:
-        raise InputError(f"its metadata has several rows for the IDs {some(twice)}. Keep one each.")
-    refuse_respelt(ids, known)
+    rows = matching_rows(ids, known, "its metadata", "Keep one each.")
+    lacking = [ids[row] for row in np.flatnonzero(rows < 0)]
     # pandas counts rows from 0, so its index would pass for IDs that are off by one.
     is_off_by_one = lacking[:1] == ["0"] and not name
     if lacking and (reading.missing != "drop" or not matches or is_off_by_one):
         fault = f"its metadata ({some(known, 3)}) has no row for the IDs {some(lacking)}"
         raise InputError(f"{fault}. Name the right column as `id`, or set `missing: drop`.")
-    rows = {each: row for row, each in enumerate(known) if each}
-    return np.array([rows.get(each, -1) for each in ids])
+    return rows
 
 
 def index_rows(cells: Cells, own: int | None, other: Cells, name: str) -> Integers:
     """The row of a pandas object for each row of the table: by its index, or else by position."""
     assert other.id_column is not None
-    rows, theirs = len(cells.lines), other.text(other.id_column)
-    is_count = counts_rows(other, other.id_column)
+    theirs = other.text(other.id_column)
+    they_count = counts_rows(other, other.id_column)
     index = own if cells.id_column is None else cells.id_column
     ours = [] if index is None else cells.text(index)
-    if ours != theirs and own is not None and not is_count and {*cells.text(own)} <= {*theirs}:
-        index, ours = own, cells.text(own)
-    # Labels of a whole frame also serve some of its rows, if those kept their index.
-    by_position = counts_rows(cells, index) or (is_count and len(theirs) <= rows)
-    if ours in ([], theirs) or (by_position and not is_reordered(ours, theirs, name)):
-        if len(theirs) != rows:
-            raise InputError(f"it has {rows} rows, but {name} has {len(theirs)}.")
-        return np.arange(rows)
-    places = {each: row for row, each in enumerate(theirs)}
-    if lacking := [each for each in ours if each not in places]:
+    if ours != theirs and own is not None and not they_count and {*cells.text(own)} <= {*theirs}:
+        index = own
+        ours = cells.text(own)
+    we_count = counts_rows(cells, index)
+    if ours == theirs or not are_ids(ours, theirs, we_count, they_count):
+        if len(theirs) != len(cells.lines):
+            raise InputError(f"it has {len(cells.lines)} rows, but {name} has {len(theirs)}.")
+        return np.arange(len(theirs))
+    if we_count or they_count:
+        refuse_shuffled(ours, theirs, f"it and {name}")
+    rows = matching_rows(ours, theirs, f"the index of {name}", BY_POSITION)
+    if lacking := [ours[row] for row in np.flatnonzero(rows < 0)]:
         raise InputError(f"the index of {name} lacks the IDs {some(lacking)}. {BY_POSITION}")
-    if len(places) < len(theirs):
-        raise InputError(f"the index of {name} repeats an ID. {BY_POSITION}")
-    return np.array([places[each] for each in ours])
+    return rows
 
 
-def is_reordered(ours: Sequence[str], theirs: Sequence[str], name: str) -> bool:
-    """Whether two indexes differ only in order. One from 0 may have been shuffled on purpose."""
-    reordered = list(ours) != list(theirs) and set(ours) == set(theirs)
-    if reordered and "0" in ours:
-        fault = f"it and {name} have one index in two orders. To match them, use sort_index()"
+def refuse_shuffled(ours: Sequence[str], theirs: Sequence[str], both: str) -> None:
+    """Stop if pandas's count of the rows comes in two orders: one may be shuffled on purpose."""
+    if "0" in ours and ours != theirs and set(ours) == set(theirs):
+        fault = f"{both} have one index in two orders. To match them, use sort_index()"
         raise InputError(f"{fault}. {BY_POSITION}")
-    return reordered
 
 
-def refuse_respelt(ours: Sequence[str], theirs: Sequence[str]) -> None:
+def _refuse_respelt(ours: Sequence[str], theirs: Sequence[str]) -> None:
     """Stop at IDs that differ as 007 and 7 do after a spreadsheet, or 1-a and X1.a after R."""
 
     def loose(name: str) -> tuple[str, ...]:

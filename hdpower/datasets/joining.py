@@ -1,6 +1,5 @@
 """Two data sets brought together: rows by their IDs, and columns by their names."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from hdpower.arrays import Floats, Integers
 from hdpower.datasets.dataset import Column, Dataset
-from hdpower.datasets.identifiers import BY_POSITION, is_reordered, refuse_respelt
+from hdpower.datasets.identifiers import BY_POSITION, are_ids, matching_rows
 from hdpower.errors import InputError, some
 from hdpower.files.cells import key
-from hdpower.files.choices import blaming
 
 SAMPLE = "the sample"
 """The column of a pooled data set that says which sample a row is from."""
@@ -54,6 +52,7 @@ def pool(x: Dataset, y: Dataset, paired: bool = False) -> Dataset:
         replace(x.reading, group=SAMPLE, columns=x.reading.columns or y.reading.columns),
         categories=tuple(name for name in x.categories if name in obs),
         from_file=x.from_file,
+        may_hold_codes=x.may_hold_codes and not y.reading.columns,
         read_counts=x.read_counts or y.read_counts,
         parts=(x, y),
         paired=paired,
@@ -81,7 +80,7 @@ def _matched(x: Dataset, y: Dataset) -> tuple[Dataset, Dataset]:
     if x.positions is None and y.positions is None and len(x) == len(y):
         return x, y
     drop = x.reading.missing == "drop" or bool(x.reading.where)
-    by_id = _have_ids(x, y)
+    by_id = are_ids(x.ids, y.ids, x.numbered, y.numbered)
     ours, theirs = (_by_id if by_id else _by_position)(x, y, drop)
     line = f"{len(ours):,} paired by {'ID' if by_id else 'position'}"
     if left := len(x) + len(y) - 2 * len(ours):
@@ -89,39 +88,20 @@ def _matched(x: Dataset, y: Dataset) -> tuple[Dataset, Dataset]:
     return x.take(ours), replace(y.take(theirs), summary={**y.summary, "rows": line})
 
 
-def _have_ids(x: Dataset, y: Dataset) -> bool:
-    """Whether rows are matched by ID. A count of the rows is one if the other has its numbers."""
-    if not (x.ids and y.ids) or (x.numbered and y.numbered):
-        return False
-    if not (x.numbered or y.numbered):
-        return True
-    count, other = (set(x.ids), set(y.ids)) if x.numbered else (set(y.ids), set(x.ids))
-    if not x.from_file:
-        with blaming(x.source):
-            return is_reordered(x.ids, y.ids, y.source) or other < count
-    # A count from 0 would pass for IDs that are off by one.
-    return other <= count if "0" in count - other else bool(count & other)
-
-
 def _by_id(x: Dataset, y: Dataset, drop: bool) -> tuple[Integers, Integers]:
     if x.ids == y.ids:
         return np.arange(len(x)), np.arange(len(y))
-    otherwise = "To pair them by position, --exclude the IDs." if x.from_file else BY_POSITION
-    for each in (x, y):
-        if twice := [name for name, count in Counter(each.ids).items() if name and count > 1]:
-            fault = f"{each.source} repeats the IDs {some(twice)}, so its rows cannot be matched"
-            raise InputError(f"{fault}. {otherwise}")
-    refuse_respelt(x.ids, y.ids)
-    places = {name: row for row, name in enumerate(y.ids) if name}
-    ours = [row for row, name in enumerate(x.ids) if name in places]
-    if ours and (drop or len(ours) == len(x) == len(y)):
-        return np.array(ours), np.array([places[x.ids[row]] for row in ours])
+    partners = matching_rows(x.ids, y.ids, y.source, BY_POSITION)
+    matching_rows(y.ids, x.ids, x.source, BY_POSITION)  # Nor may x repeat an ID of y.
+    ours = np.flatnonzero(partners >= 0)
+    if len(ours) and (drop or len(ours) == len(x) == len(y)):
+        return ours, partners[ours]
     advice = "Leave them out with `missing: drop` (--missing drop), or name the right `id` (--id)."
-    if not ours and (set(x.ids) & set(y.features) or set(y.ids) & set(x.features)):
+    if not len(ours) and (set(x.ids) & set(y.features) or set(y.ids) & set(x.features)):
         advice = "They name the other's columns: use --transpose, or --y-transpose yes or no."
-    elif not ours and x.features and x.features == y.features:
+    elif not len(ours) and x.features and x.features == y.features:
         advice += " If the observations are the columns, add --transpose."
-    raise InputError(f"the IDs do not match: {_only(x, x.ids, y, y.ids)}. {advice} {otherwise}")
+    raise InputError(f"the IDs do not match: {_only(x, x.ids, y, y.ids)}. {advice} {BY_POSITION}")
 
 
 def _by_position(x: Dataset, y: Dataset, drop: bool) -> tuple[Integers, Integers]:
@@ -152,19 +132,18 @@ def _only(x: Dataset, ours: Sequence[str], y: Dataset, theirs: Sequence[str]) ->
 
 def _in_order_of(x: Dataset, y: Dataset) -> Floats:
     """The values of y, with its columns in the order of x's. Listed ones may differ in name."""
-    ours, theirs = _names(x), _names(y)
-    if ours and theirs and ours != theirs:
-        places = {name: place for place, name in enumerate(theirs)}
-        if sorted(ours) == sorted(places) and len(places) == len(theirs):
-            return y.values[:, [places[name] for name in ours]]
-        if not (x.reading.columns or y.reading.columns) and len(ours) + len(theirs) > 2:
-            advice = "Rename them, --exclude some, or pair them with --columns and --y-columns."
-            if not x.from_file:
-                advice = "Rename them or, to pair them by position, pass to_numpy()."
-            elif x.ids and set(x.ids) == set(y.ids):
-                advice = "Their rows match, so if the observations are columns, add --transpose."
-            only = _only(x, ours, y, theirs) or "a name is repeated"
-            raise InputError(f"both samples need the same columns, but {only}. {advice}")
+    ours, theirs = (list(map(key, each.features)) for each in (x, y))
+    places = {name: place for place, name in enumerate(theirs)}
+    if ours != theirs and sorted(ours) == sorted(places) and len(places) == len(theirs):
+        return y.values[:, [places[name] for name in ours]]
+    is_listed = x.reading.columns or y.reading.columns
+    must_agree = _are_names(ours) and _are_names(theirs) and len(ours) + len(theirs) > 2
+    if ours != theirs and must_agree and not is_listed:
+        advice = "Rename or --exclude some, or pair them with --y-columns or to_numpy()."
+        if x.ids and set(x.ids) == set(y.ids) and not x.numbered:
+            advice += " If the observations are the columns, add --transpose."
+        only = _only(x, ours, y, theirs) or "a name is repeated"
+        raise InputError(f"both samples need the same columns, but {only}. {advice}")
     if x.values.shape[1] != y.values.shape[1]:
         raise InputError(
             f"both samples need the same columns, but {x.source} has {x.values.shape[1]} "
@@ -173,7 +152,6 @@ def _in_order_of(x: Dataset, y: Dataset) -> Floats:
     return y.values
 
 
-def _names(dataset: Dataset) -> list[str]:
-    """The features' names as they are compared. pandas's 0, 1, 2 name nothing."""
-    names = list(map(key, dataset.features))
-    return [] if names == [str(k) for k in range(len(names))] else names
+def _are_names(names: list[str]) -> bool:
+    """Whether columns have names, and not just pandas's 0, 1, 2."""
+    return names != [str(k) for k in range(len(names))]

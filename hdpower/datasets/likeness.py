@@ -18,7 +18,8 @@ def is_serial(dataset: Dataset, design: Dataset) -> bool:
     The products of neighbours' deviations from their cell's mean have the expectation
     −(mean squared deviation)/(size − 1) in a random order. This is their t statistic.
     """
-    values, half = dataset.values, len(dataset) // 2
+    values = dataset.values
+    half = len(dataset) // 2
     if dataset.paired:  # Only the differences need be independent.
         if dataset.distances:
             return False
@@ -36,11 +37,13 @@ def is_serial(dataset: Dataset, design: Dataset) -> bool:
         if dataset.distances:
             squares = values[np.ix_(rows, rows)] ** 2
             own = squares.mean(axis=0) - squares.mean() / 2
-            found, spread = (own[1:] + own[:-1] - squares.diagonal(1)) / 2, float(own.sum())
+            found = (own[1:] + own[:-1] - squares.diagonal(1)) / 2
+            spread = float(own.sum())
         else:
             points = values[rows]
             points -= points.sum(axis=0) / len(rows)
-            found, spread = np.vecdot(points[1:], points[:-1]), float(np.vdot(points, points))
+            found = np.vecdot(points[1:], points[:-1])
+            spread = float(np.vdot(points, points))
         products.append(found + spread / (len(rows) * (len(rows) - 1)))
     if (count := sum(map(len, products))) < 20:
         return False
@@ -61,8 +64,8 @@ def _look_unordered(values: Floats) -> bool:
 def copied_rows(datasets: Sequence[Dataset]) -> list[tuple[int, int]]:
     """Each row that is a copy of an earlier one in its cell, after that one; if they are many.
 
-    Rows of a few counts or scores may well be equal. A copy counts only if a match in every
-    column, each at the rate of the distinct rows, is beyond chance.
+    Rows of a few counts or scores may well be equal. A copy counts only if it is beyond chance for
+    even the nearest distinct row to match in its other columns, each at the rate of its ties.
     """
     x = datasets[0]
     fewest = max(4, len(x) // 10)
@@ -82,11 +85,19 @@ def copied_rows(datasets: Sequence[Dataset]) -> list[tuple[int, int]]:
     if len(pairs) < fewest:
         return []
     distinct = values[list(originals.values())[:200]]
-    chances = {
-        original: np.log(
-            ((distinct == values[original]).sum(axis=0) + 1) / (len(distinct) + 1)
-        ).sum()
-        for original in {original for original, _ in pairs[:200]}
-    }
-    unlikely = sum(chance < math.log(1e-3 / len(x) ** 2) for chance in chances.values())
-    return pairs if unlikely >= max(4, len(chances) / 2) else []
+    least = np.array([_tie_rate(column) for column in distinct.T])
+
+    def is_beyond_chance(row: int) -> bool:
+        differs = distinct != values[row]
+        chances = np.maximum((np.sum(~differs, axis=0) - 1) / len(distinct), least)
+        nearest = (differs[differs.any(axis=1)] @ np.log(chances)).max(initial=-np.inf)
+        return bool(nearest < math.log(1e-3 / len(x) ** 2))
+
+    copied = {original for original, _ in pairs[:200]}
+    return pairs if sum(map(is_beyond_chance, copied)) >= max(4, len(copied) / 2) else []
+
+
+def _tie_rate(column: Floats) -> float:
+    """The chance that two rows share a value, estimated as if one more pair did."""
+    counts = np.unique(column, return_counts=True)[1]
+    return float((counts @ (counts - 1) + 2) / (len(column) * (len(column) - 1) + 2))

@@ -108,7 +108,9 @@ def load_two(
             if not pooled:
                 _refuse_samples_in_columns(ours, first, second)
     if is_pandas(x) and is_pandas(y) and has_ids[0] != has_ids[1]:
-        return _by_index(first, ours.cells, second), _by_index(second, theirs.cells, first)
+        first, second = _by_index(first, ours.cells, second), _by_index(second, theirs.cells, first)
+    if paired and not ours.from_file and first.numbered != second.numbered:
+        identifiers.refuse_shuffled(first.ids, second.ids, f"{ours.name} and {theirs.name}")
     return first, second
 
 
@@ -194,10 +196,14 @@ def _plain_array(
     return Dataset(name, values, obs=columns, reading=reading)
 
 
-def _cells(data: Any, reading: Reading, folder: Path) -> Cells:
-    """The cells of a file or an object, with one row for each observation."""
+def _cells(data: Any, reading: Reading, folder: Path, ids: str) -> Cells:
+    """The cells of a file or an object, with one row for each observation.
+
+    The column `ids` may identify rows, so its spelling is kept: as numbers, 1.10 and 1.1 are one.
+    """
     if _is_path(data):
-        cells = tidying.observations(read_cells(folder / data, reading), reading.footer)
+        cells = read_cells(folder / data, replace(reading, exclude=(*reading.exclude, ids)))
+        cells = tidying.observations(cells, reading.footer)
     else:
         cells = object_cells(data, reading)
     if not len(cells.lines) or not (cells.names or cells.matrix):
@@ -212,11 +218,11 @@ def _metadata_cells(metadata: Any, reading: Reading, folder: Path) -> Cells | No
         return None
     if not (_is_path(metadata) or is_pandas(metadata)):
         raise InputError(f"metadata must be a DataFrame or a path, not {type(metadata).__name__}.")
-    reading = replace(reading, header=True, footer=0, transpose=False, layer="")
-    # Stating the first column keeps it as text, as IDs must be.
-    reading = replace(reading, sheet=reading.metadata_sheet, exclude=(*reading.exclude, "1"))
+    reading = replace(
+        reading, header=True, footer=0, transpose=False, layer="", sheet=reading.metadata_sheet
+    )
     with blaming(str(metadata) if _is_path(metadata) else "metadata"):
-        return _cells(metadata, reading, folder)
+        return _cells(metadata, reading, folder, ids="1")
 
 
 def _source(
@@ -230,7 +236,7 @@ def _source(
 ) -> Source:
     name = str(data) if _is_path(data) else name
     with blaming(name):
-        cells = _cells(data, reading, folder)
+        cells = _cells(data, reading, folder, ids=metadata.names[0] if metadata else "")
     return Source(name, cells, reading, _is_path(data), metadata, _metric(metric), given)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,20 @@ from hdpower.datasets import features, identifiers, labels, lineages
 from hdpower.datasets.codes import refuse_record_numbers
 from hdpower.datasets.dataset import Column, Dataset
 from hdpower.errors import InputError, some
-from hdpower.files.cells import MAYBE_ID, Cells, Matrix, bad_cell, column_name, is_missing, key
+from hdpower.files.cells import (
+    MAYBE_ID,
+    Cells,
+    FeatureMatrix,
+    bad_cell,
+    column_name,
+    is_missing,
+    key,
+    places_of,
+)
 from hdpower.files.choices import Reading
 from hdpower.files.frames import check_range
 from hdpower.files.tidying import refuse_summaries
 
-_DROP = "Leave out such rows with `missing: drop`."
 _MOST_UNUSED = 100  # columns of one table that are kept for the checks
 
 
@@ -77,25 +85,27 @@ def dataset_of(source: Source) -> Dataset:
     if source.from_file and not cells.matrix:
         refuse_summaries(cells, source.features, source.reading)
     matrix = cells.matrix or _points_or_distances(source)
-    categories = {} if cells.matrix or matrix.distances else _categories(source)
+    is_mixed = not (cells.matrix or matrix.distances)  # Its features stand among other columns.
+    categories = _categories(source) if is_mixed else {}
     given, reading = labels.given_columns(source.given, source.reading, cells, own)
     stated = _stated_columns(source) | given
-    needed = stated | categories if source.metric == "gower" else stated
-    if not source.features and not (categories and source.metric == "gower"):
+    compared = categories if source.metric == "gower" else {}
+    if not (source.features or compared):
         raise InputError("it has no column of numbers to use as a feature.")
 
     picked = labels.picked_rows(stated, reading, len(cells.lines))
     values = matrix.dense(picked, source.features if cells.matrix else None)
-    complete = _complete_rows(source, values, picked, needed, reading)
+    complete = _complete_rows(source, values, picked, stated | compared, reading)
     rows = picked[complete]
     if not complete.all():
         values = values[np.ix_(complete, complete)] if matrix.distances else values[complete]
     names = [] if matrix.distances else [(cells.matrix or cells).names[k] for k in source.features]
-    if source.from_file and not (cells.matrix or reading.columns or matrix.distances):
+    is_unlisted = is_mixed and not reading.columns
+    if is_unlisted and source.from_file:
         refuse_record_numbers(values, source.features, cells.names)
     values, names, rank = lineages.at_one_rank(values, names, reading)
 
-    obs = _unused_columns(source, rows)
+    obs = _possible_subjects(source, rows)
     obs |= {name: column.take(rows) for name, column in (categories | stated).items()}
     labels.refuse_misspelt([obs[name] for name in stated if name not in given])
     if ":" in reading.cluster and obs.keys() >= {*reading.cluster.split(":")}:
@@ -112,7 +122,9 @@ def dataset_of(source: Source) -> Dataset:
         reading,
         matrix.distances,
         tuple(categories),
+        left_out=_left_out(source, compared) if is_unlisted else (),
         from_file=source.from_file,
+        may_hold_codes=is_unlisted and len(names) > 1 and (any(names) or source.from_file),
         read_counts=matrix.read_counts,
         numbered=identifiers.counts_rows(cells, own),
         positions=positions,
@@ -121,7 +133,7 @@ def dataset_of(source: Source) -> Dataset:
     return replace(dataset, summary=_summary(source, dataset, rank, len(picked)))
 
 
-def _points_or_distances(source: Source) -> Matrix:
+def _points_or_distances(source: Source) -> FeatureMatrix:
     """The features, as distances if they look so and the user has not said that they are points."""
     cells, own = source.cells, source.id_column
     matrix = features.feature_matrix(cells, source.features)
@@ -130,7 +142,7 @@ def _points_or_distances(source: Source) -> Matrix:
     ids = [] if own is None else cells.text(own)
     found = features.as_distances(matrix.data, ids, matrix.names)
     if not isinstance(found, str):
-        return Matrix(matrix.names, found, distances=True)
+        return FeatureMatrix(matrix.names, found, distances=True)
     if source.metric == PRECOMPUTED and not source.from_file:
         raise InputError(f"it must be a distance matrix, but {found}.")
     is_table = source.from_file or any(matrix.names)
@@ -154,7 +166,8 @@ def _stated_columns(source: Source) -> dict[str, Column]:
 
 def _categories(source: Source) -> dict[str, Column]:
     """The table's columns of labels with no role: those listed, or else those that repeat."""
-    cells, listed = source.cells, source.reading.columns
+    cells = source.cells
+    listed = source.reading.columns
     places = [k for k in _unused(source, cells) if cells.is_text(k) and k not in source.id_columns]
     if listed:
         places = [k for k in places if k in map(cells.place, listed)]
@@ -171,7 +184,14 @@ def _unused(source: Source, cells: Cells) -> list[int]:
     return [k for k in range(len(cells.names)) if k not in used]
 
 
-def _unused_columns(source: Source, rows: Integers) -> dict[str, Column]:
+def _left_out(source: Source, compared: Mapping[str, Column]) -> tuple[str, ...]:
+    """The names of the table's columns that have no role, other than its index."""
+    cells = source.cells
+    names = [cells.names[k] for k in _unused(source, cells) if k != cells.id_column]
+    return tuple(name for name in names if name and name not in compared)
+
+
+def _possible_subjects(source: Source, rows: Integers) -> dict[str, Column]:
     """The unused columns of labels or whole numbers, any of which may name subjects."""
     tables = [(source.metadata, source.metadata_rows[rows])] if source.metadata else []
     found = {}
@@ -184,8 +204,16 @@ def _unused_columns(source: Source, rows: Integers) -> dict[str, Column]:
 
 
 def _title(cells: Cells, k: int) -> str:
-    """What a user would call a column: its name, or else its number."""
-    return cells.names[k] or str(k + 1)
+    """What a user would call a column."""
+    return cells.names[k] or ("the index" if k == cells.id_column else str(k + 1))
+
+
+class _Fault(NamedTuple):
+    """A cell that holds no usable value."""
+
+    column: str
+    cell: str
+    among_labels: bool
 
 
 def _complete_rows(
@@ -193,15 +221,23 @@ def _complete_rows(
 ) -> Bools:
     """Which of these rows stay. A missing value may be dropped on request, but no other fault."""
     cells = source.cells
+    names = (source.cells.matrix or source.cells).names
     gaps = {name: labels.gaps(name, column, reading)[rows] for name, column in needed.items()}
     lacking = np.any([np.isnan(values).any(axis=1), *gaps.values()], axis=0)
     for at in np.flatnonzero(lacking).tolist():
-        row, names = rows[at], (cells.matrix or cells).names
+        row = rows[at]
         places = [source.features[k] for k in np.flatnonzero(np.isnan(values[at]))]
-        faults = {column_name(k, names): "" if cells.matrix else cells.cell(row, k) for k in places}
-        faults |= {f"column {name!r}": needed[name].labels[row] for name in gaps if gaps[name][at]}
-        column = min(faults, key=lambda each: is_missing(faults[each]))  # Words come first.
-        if is_missing(cell := faults[column]) and reading.missing == "drop":
+        faults = [
+            _Fault(column_name(k, names), "" if cells.matrix else cells.cell(row, k), False)
+            for k in places
+        ]
+        faults += [
+            _Fault(f"column {name!r}", column.labels[row], column.numbers is None)
+            for name, column in needed.items()
+            if gaps[name][at]
+        ]
+        fault = min(faults, key=lambda each: is_missing(each.cell))  # Words come first.
+        if is_missing(fault.cell) and reading.missing == "drop":
             continue
         where = _row_name(source, row)
         if source.from_file and len(places) == values.shape[1] > 1:
@@ -210,13 +246,11 @@ def _complete_rows(
                 "Remove it, or skip it with `footer: 1` if it is the last, or with `missing: drop`."
             )
         advice = "Leave out such rows with `missing: drop`."
-        if not is_missing(cell):
+        if not is_missing(fault.cell):
             advice = "Mend it, or use `exclude`. If the column holds labels, name it as `group`."
-        elif cell and any(
-            column == f"column {a!r}" and b.numbers is None for a, b in needed.items()
-        ):
-            advice += f" If {cell!r} is a label, set `missing: keep`."
-        raise InputError(f"{bad_cell(where, column, cell)} {advice}")
+        elif fault.cell and fault.among_labels:
+            advice += f" If {fault.cell!r} is a label, set `missing: keep`."
+        raise InputError(f"{bad_cell(where, fault.column, fault.cell)} {advice}")
     if lacking.all():
         raise InputError("every row lacks a value. Use fewer `columns`.")
     return np.asarray(~lacking)
@@ -234,7 +268,8 @@ def _row_name(source: Source, row: int) -> str:
 
 def _refuse_repeated_ids(source: Source, dataset: Dataset, rows: Integers) -> None:
     """Stop at an ID that repeats, unless a role says how its rows belong together."""
-    cells, reading = source.cells, dataset.reading
+    cells = source.cells
+    reading = dataset.reading
     if reading.cluster:
         return
     for k in dict.fromkeys([source.id_column, *source.id_columns]):
@@ -265,7 +300,9 @@ def _refuse_repeated_ids(source: Source, dataset: Dataset, rows: Integers) -> No
 
 def _summary(source: Source, dataset: Dataset, rank: str, picked: int) -> dict[str, str]:
     """A line for each role that has columns, and for the rows that are not in use."""
-    cells, reading, meta = source.cells, dataset.reading, source.metadata
+    cells = source.cells
+    reading = dataset.reading
+    meta = source.metadata
 
     def titles(table: Cells, places: list[int], most: int = 6) -> str:
         return some([table.names[k] or f"column {k + 1}" for k in places], most)
@@ -292,6 +329,7 @@ def _summary(source: Source, dataset: Dataset, rank: str, picked: int) -> dict[s
     lines["unused"] = titles(cells, sorted({*_unused(source, cells), *excluded} - hidden))
     if meta:
         keys = [k for k in identifiers.id_columns(meta)[:1] if len({*meta.text(k)}) >= len(dataset)]
+        keys += [] if own is None else places_of(cells.names[own], meta.names)[:1]
         if unused := titles(meta, [k for k in _unused(source, meta) if k not in keys], 12):
             lines["unused"] = f"{lines['unused']}; in the metadata: {unused}".removeprefix("; ")
     if picked < len(cells.lines):

@@ -10,29 +10,32 @@ from typing import Any
 import numpy as np
 
 from hdpower.errors import InputError, quote, suggest
-from hdpower.files.cells import Cells, Matrix, spelt
+from hdpower.files.cells import Cells, FeatureMatrix, lineage, spelt
 from hdpower.files.choices import Reading
 from hdpower.files.delimited import text_cells
 from hdpower.files.frames import frame_cells
 
 
-def biom_cells(table: Any) -> Cells:
-    """The samples of a `biom.Table`, with their metadata."""
+def biom_cells(table: Any, rank: str) -> Cells:
+    """The samples of a `biom.Table`, with their metadata. For a rank, features are lineages."""
     import pandas as pd
 
     names = list(map(spelt, table.ids(axis="observation")))
-    matrix = Matrix(names, table.matrix_data.T.tocsr(), read_counts=True)
+    taxonomy = [each.get("taxonomy") for each in table.metadata(axis="observation") or ()]
+    if rank and any(taxonomy):
+        names = list(map(lineage, taxonomy))
+    matrix = FeatureMatrix(names, table.matrix_data.T.tocsr(), read_counts=True)
     return _annotated(pd.DataFrame(list(map(dict, table.metadata() or ())), table.ids()), matrix)
 
 
-def biom_file_cells(path: Path) -> Cells:
+def biom_file_cells(path: Path, rank: str) -> Cells:
     """The samples of a BIOM file, in JSON or HDF5."""
     import biom
 
-    return biom_cells(biom.load_table(str(path)))
+    return biom_cells(biom.load_table(str(path)), rank)
 
 
-def qza_cells(path: Path) -> Cells:
+def qza_cells(path: Path, rank: str) -> Cells:
     """The feature table or the distance matrix that a QIIME 2 artifact holds as UUID/data/FILE."""
     with zipfile.ZipFile(path) as archive:
         paths = map(PurePosixPath, archive.namelist())
@@ -45,7 +48,7 @@ def qza_cells(path: Path) -> Cells:
             import h5py
 
             with h5py.File(io.BytesIO(archive.read(member))) as file:
-                return biom_cells(biom.Table.from_hdf5(file))
+                return biom_cells(biom.Table.from_hdf5(file), rank)
     held = quote(", ".join(members)) if members else "no data"
     raise InputError(f"it holds {held}, not a feature table or a distance matrix.")
 
@@ -61,7 +64,7 @@ def anndata_cells(data: Any, layer: str) -> Cells:
 
 
 def h5ad_cells(path: Path, layer: str) -> Cells:
-    """The same from a file. The layer stays on disk until its rows are picked."""
+    """The cells of an .h5ad file. Its layer stays on disk until the rows are picked."""
     import h5py
     from anndata.io import read_elem, sparse_dataset
 
@@ -86,14 +89,15 @@ def _chosen(layers: Mapping[str, Any], layer: str) -> Any:
 
 def _layer_cells(obs: Any, values: Any, names: Any, layer: str) -> Cells:
     if hasattr(values, "columns"):
-        names, values = values.columns, values.to_numpy()
+        names = values.columns
+        values = values.to_numpy()
     if len(values.shape) != 2 or np.dtype(values.dtype).kind not in "biuf":
         raise InputError(f"its `layer` {quote(layer or 'X')} is not a table of numbers.")
     if names is None:
         names = [f"{layer}_{k + 1}" for k in range(values.shape[1])]
-    return _annotated(obs, Matrix(list(map(spelt, names)), values))
+    return _annotated(obs, FeatureMatrix(list(map(spelt, names)), values))
 
 
-def _annotated(obs: Any, matrix: Matrix) -> Cells:
+def _annotated(obs: Any, matrix: FeatureMatrix) -> Cells:
     """A matrix with a frame of everything else about its rows, indexed by their IDs."""
     return replace(frame_cells(obs.rename_axis(obs.index.name or "ID")), matrix=matrix)

@@ -40,7 +40,7 @@ MAYBE_ID = re.compile(rf"{_ROW}|index|idx|unnamed:.*|level_0|\.\.\.1|no\.?|nr\.?
 
 
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class FeatureMatrix:
     """Features that a format keeps apart from its other columns."""
 
     names: list[str]
@@ -70,7 +70,7 @@ class Cells:
     lines: Integers  # where each row is in the file
     categorical: frozenset[int] = frozenset()  # columns that the format declares to hold labels
     id_column: int | None = None  # where the format has one
-    matrix: Matrix | None = None  # if there is one, none of the other columns is a feature
+    matrix: FeatureMatrix | None = None  # if there is one, none of the other columns is a feature
     comments: int = 0  # how many rows of numbers were comments
 
     def text(self, column: int) -> list[str]:
@@ -113,7 +113,7 @@ class Cells:
         return not (np.any(values > np.floor(values)) or np.isin(values, (0, 1)).all())
 
     def take(self, rows: Integers) -> Cells:
-        """These rows alone."""
+        """The cells of the given rows, in their order."""
         texts = {k: [cells[row] for row in rows] for k, cells in self.texts.items()}
         return replace(self, numbers=self.numbers[rows], texts=texts, lines=self.lines[rows])
 
@@ -173,6 +173,18 @@ def spelt(value: object) -> str:
     if text in ("nan", "None", "<NA>", "NaT") and not isinstance(value, str):
         return ""
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+def lineage(taxonomy: str | Sequence[str] | None) -> str:
+    """A feature's taxonomy as a name in which each part says its rank.
+
+    >>> lineage(["Bacteria", "Firmicutes"]), lineage("D_0__Archaea; p__A"), lineage(None)
+    ('k__Bacteria;p__Firmicutes', 'k__Archaea;p__A', 'k__')
+    """
+    text = taxonomy if isinstance(taxonomy, str) else ";".join(taxonomy or ())
+    parts = re.sub(r"^Root;|D_\d+__", "", text).split(";")  # as RDP and SILVA write them
+    named = zip("kpcofgst", map(str.strip, parts), strict=False)
+    return ";".join(part if part[1:3] == "__" else f"{rank}__{part}" for rank, part in named)
 
 
 @lru_cache(2**18)

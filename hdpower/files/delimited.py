@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hdpower.errors import InputError
-from hdpower.files.cells import ID, Cells, Matrix, key, number, places_of
+from hdpower.files.cells import ID, Cells, FeatureMatrix, key, number, places_of
 from hdpower.files.choices import Reading
 from hdpower.files.frames import matrix_cells, typed_cells
 from hdpower.files.layout import layout_of
@@ -57,7 +57,7 @@ def text_cells(file: Path | bytes, reading: Reading, separator: str = "") -> Cel
 
 def _label_columns(names: list[str], reading: Reading) -> set[int]:
     """The columns to keep as text. As numbers, the IDs 1.10 and 1.1 would be one."""
-    places = {k for name in (*reading.stated, "Group") for k in places_of(name, names)}
+    places = {k for name in (*reading.stated, "Group") if name for k in places_of(name, names)}
     places |= {k for k, name in enumerate(names) if ID.fullmatch(key(name))}
     return places | {0} if any(names) and not names[0] else places
 
@@ -101,4 +101,4 @@ def _phylip_cells(rows: list[list[str]]) -> Cells:
     ids = [row[0] for row in rows]
     lower = [row[1 : k + 1] + ["0"] * (len(rows) - k) for k, row in enumerate(rows)]
     distances = np.array(lower, float)
-    return matrix_cells(Matrix(ids, distances + distances.T, distances=True), ids)
+    return matrix_cells(FeatureMatrix(ids, distances + distances.T, distances=True), ids)

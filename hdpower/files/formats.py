@@ -14,7 +14,7 @@ import numpy as np
 
 from hdpower.errors import InputError, suggest
 from hdpower.files import biology
-from hdpower.files.cells import Cells, Matrix, check_size, is_number, spelt
+from hdpower.files.cells import Cells, FeatureMatrix, check_size, is_number, spelt
 from hdpower.files.choices import Reading
 from hdpower.files.delimited import text_cells
 from hdpower.files.frames import array_cells, as_array, frame_cells, matrix_cells
@@ -42,13 +42,13 @@ def object_cells(data: Any, reading: Reading) -> Cells:
     if is_instance(data, "anndata", "AnnData"):
         return biology.anndata_cells(data, reading.layer)
     if is_instance(data, "biom", "Table"):
-        return biology.biom_cells(data)
+        return biology.biom_cells(data, reading.rank)
     if is_instance(data, "skbio.stats.distance", "DistanceMatrix"):
-        matrix = Matrix(list(map(spelt, data.ids)), data.redundant_form(), distances=True)
+        matrix = FeatureMatrix(list(map(spelt, data.ids)), data.redundant_form(), distances=True)
         return matrix_cells(matrix, data.ids)
     # A sparse matrix stays so until its rows are picked, unless it may hold distances.
     if hasattr(data, "tocsr") and data.ndim == 2 and data.shape[0] != data.shape[1]:
-        return matrix_cells(Matrix([""] * data.shape[1], data.tocsr()))
+        return matrix_cells(FeatureMatrix([""] * data.shape[1], data.tocsr()))
     return array_cells(as_array(data))
 
 
@@ -83,9 +83,9 @@ def _read(path: Path, suffix: str, reading: Reading) -> Cells:
         case ".xlsx" | ".xlsm":
             return _workbook_cells(path, reading)
         case ".qza":
-            return biology.qza_cells(path)
+            return biology.qza_cells(path, reading.rank)
         case ".biom":
-            return biology.biom_file_cells(path)
+            return biology.biom_file_cells(path, reading.rank)
     return text_cells(path, reading)
 
 

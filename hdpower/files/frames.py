@@ -8,7 +8,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.errors import InputError
-from hdpower.files.cells import Cells, Matrix, bad_cell, column_name, number, spelt
+from hdpower.files.cells import Cells, FeatureMatrix, bad_cell, column_name, number, spelt
 from hdpower.options import LARGEST
 
 # Among cells joined by NUL: one that may be a number, or has a space at either end.
@@ -55,7 +55,7 @@ def array_cells(values: Floats) -> Cells:
     return Cells([""] * values.shape[1], values, {}, np.arange(len(values)) + 1)
 
 
-def matrix_cells(matrix: Matrix, ids: Any = None) -> Cells:
+def matrix_cells(matrix: FeatureMatrix, ids: Any = None) -> Cells:
     """The cells of a matrix of features, beside which there are at most its IDs."""
     rows = matrix.data.shape[0]
     cells = replace(array_cells(np.empty((rows, 0))), matrix=matrix)
@@ -69,18 +69,34 @@ def frame_cells(data: Any) -> Cells:
     """The cells of a DataFrame or Series. Its index is one more column, after the others."""
     import pandas as pd
 
-    frame = data.to_frame(data.name or "") if isinstance(data, pd.Series) else data
+    frame = data.to_frame(data.name or "") if data.ndim == 1 else data.copy(deep=False)
+    cells = typed_cells(frame, list(map(spelt, frame.columns.tolist())))
     index = frame.index
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     levels = [level for level in levels if level.name is None or level.name not in frame.columns]
     if index.nlevels > 1:
         levels.append(pd.Index([", ".join(map(spelt, parts)) for parts in index]))
-    names = [*map(spelt, frame.columns), *(spelt(level.name) for level in levels)]
-    parts = [frame.reset_index(drop=True), *map(pd.Series, levels)]
-    cells = typed_cells(pd.concat(parts, axis=1, ignore_index=True), names)
-    own = len(names) - 1 if levels else cells.place(spelt(index.name))
-    categorical = cells.categorical.union(range(frame.shape[1], len(names)))
-    return replace(cells, categorical=categorical, id_column=own)
+    for level in levels:
+        cells = _with_labels(cells, level)
+    own = len(cells.names) - 1 if levels else cells.place(spelt(index.name))
+    return replace(cells, id_column=own)
+
+
+def _with_labels(cells: Cells, index: Any) -> Cells:
+    """The cells, and after them a pandas index as a column that is no feature."""
+    k = len(cells.names)
+    texts = dict(cells.texts)
+    if index.dtype.kind in "iu" and not index.hasnans and index.max() < 2**53:
+        numbers = index.to_numpy(float)
+    else:
+        texts[k], numbers = _read_column(index)
+    return Cells(
+        [*cells.names, spelt(index.name)],
+        np.column_stack([cells.numbers, numbers]),
+        texts,
+        cells.lines,
+        cells.categorical | {k},
+    )
 
 
 def typed_cells(frame: Any, names: list[str], comma: bool = False) -> Cells:
@@ -92,7 +108,7 @@ def typed_cells(frame: Any, names: list[str], comma: bool = False) -> Cells:
     for k in [k for k, dtype in enumerate(dtypes) if dtype.kind not in numeric]:
         texts[k], numbers = _read_column(frame.iloc[:, k], comma)
         frame.isetitem(k, numbers)
-    values = np.require(frame.to_numpy(float, na_value=np.nan), requirements="W")
+    values = frame.to_numpy(float, na_value=np.nan)
     for k in np.flatnonzero(np.fmax.reduce(values, axis=0, initial=0) >= 2**53).tolist():
         if dtypes[k].kind in "iu":  # As floats, such IDs would merge.
             texts[k] = _read_column(frame.iloc[:, k], comma)[0]
@@ -100,7 +116,7 @@ def typed_cells(frame: Any, names: list[str], comma: bool = False) -> Cells:
     return Cells(names, values, texts, np.arange(len(frame)) + 1, frozenset(categorical))
 
 
-def _read_column(column: Any, comma: bool) -> tuple[list[str], Floats]:
+def _read_column(column: Any, comma: bool = False) -> tuple[list[str], Floats]:
     """Each cell as text and as a number. Equal cells are read once."""
     try:
         codes, distinct = column.factorize()

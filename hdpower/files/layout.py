@@ -122,7 +122,8 @@ def _is_header(row: list[str], body: Rows, comma: bool) -> bool:
     )
     counts_up = [row[k] for k in places] == [str(k) for k in range(len(places))]  # pandas's names
     first, *rest = ([number(cells[k], comma) for k in places] for cells in (row, *body))
-    low, high = np.min(rest, axis=0), np.max(rest, axis=0)
+    low = np.min(rest, axis=0)
+    high = np.max(rest, axis=0)
     is_far = np.mean((first > 3 * high - 2 * low) | (first < 3 * low - 2 * high)) > 0.5
     if words > 1 or (words and is_far) or (counts_up and whole_above_decimals):
         return True

@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.errors import InputError
-from hdpower.files.cells import Cells, key
+from hdpower.files.cells import Cells, key, lineage
 from hdpower.files.choices import Reading
 
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
@@ -67,7 +67,10 @@ def transposed(cells: Cells, reading: Reading) -> Cells:
     for row in np.flatnonzero(lacking[:, kept].any(axis=1)).tolist():
         texts[row + 1] = [cells.cell(row, k) for k in kept]
     header = [names[0] if key(names[0]) in stated else "ID"]
-    header += cells.text(heads[0]) if heads else [""] * len(lacking)
+    if reading.rank and (taxonomy := cells.place("taxonomy")) is not None:
+        header += map(lineage, cells.text(taxonomy))
+    else:
+        header += cells.text(heads[0]) if heads else [""] * len(lacking)
     header += [names[k] for k in unused]
     return Cells(header, numbers, texts, np.array(kept) + 1, comments=cells.comments)
 
@@ -112,7 +115,9 @@ def _last_summaries(values: Floats, most: int = 6) -> int:
     values = values[:, np.isfinite(values).mean(axis=0) > 0.7]
     for count in range(1, min(most, len(values) // 3) + 1) if values.size else ():
         rest = values[:-count]
-        total, mean, spread = np.nansum(rest, 0), np.nanmean(rest, 0), np.nanstd(rest, 0)
+        total = np.nansum(rest, 0)
+        mean = np.nanmean(rest, 0)
+        spread = np.nanstd(rest, 0)
         summaries = (total, mean, np.nanmedian(rest, 0), spread, np.nanstd(rest, 0, ddof=1))
         for row, value in ((row, value) for row in values[-count:] for value in summaries):
             places = np.argmax([*(row == row.round(k) for k in range(9)), row == row], axis=0)

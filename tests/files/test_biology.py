@@ -44,6 +44,19 @@ def test_biom_tables_bring_their_metadata(folder, bioms):
         assert np.array_equal(dataset.obs["age"].numbers, OBS.age)
 
 
+def test_a_rank_comes_from_the_taxonomy_of_a_biom_table(folder):
+    biom = pytest.importorskip("biom")
+    taxa = [["Bacteria", "F", "A"], ["Bacteria", "F", "B"], ["Bacteria", "G"], ["Unassigned"]]
+    table = biom.Table(COUNTS.T[:4], list("abcd"), IDS, [{"taxonomy": each} for each in taxa])
+    text = table.to_tsv("taxonomy", "taxonomy", "; ".join)
+    (folder / "t.tsv").write_text(text)
+    for data in (table, "t.tsv"):
+        dataset = load(data, Reading(rank="phylum", transpose=True))
+        assert dataset.features == ("k__Bacteria;p__F", "k__Bacteria;p__G", "k__Unassigned")
+        assert np.array_equal(dataset.values.T, [COUNTS.T[0] + COUNTS.T[1], *COUNTS.T[2:4]])
+    assert load(table).features == tuple("abcd")
+
+
 def test_a_biom_table_stops_under_any_metric_that_depends_on_totals(bioms):
     for options in ({}, {"metric": "manhattan"}, {"transform": "log1p"}):
         with pytest.raises(InputError, match="--totals proportions"):

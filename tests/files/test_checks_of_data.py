@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from hdpower import InputError, independence_test, k_sample_test, two_sample_test
 from hdpower.datasets.checks import check
+from hdpower.datasets.likeness import copied_rows
 from hdpower.datasets.loading import load
 from hdpower.statistics.permanova import Permanova
 
@@ -32,7 +33,7 @@ def stops(x, **columns):
 def test_cages_stop_and_factors_that_cross_the_groups_do_not():
     rng, site = np.random.default_rng(1), np.arange(48) % 4
     assert all(stops(caged(rng), box=sets) for sets in (CAGE, CAGE % 6) for _ in range(3))
-    # Each has a chance of 0.01 at most, so four of 40 have one of 0.0007.
+    # Each has a chance of 0.013 at most, so four of 40 have one of 0.002.
     assert sum(stops(caged(rng, 0.5, site), site=site) for _ in range(40)) < 4
     assert sum(stops(caged(rng, 0), box=CAGE) for _ in range(40)) < 4
 
@@ -41,12 +42,13 @@ def test_cages_stop_and_factors_that_cross_the_groups_do_not():
 def test_the_two_rates_of_the_search_for_subjects():
     rng = np.random.default_rng(2)
 
-    def rate(share, studies):
+    def rate(share, studies, box=CAGE):
         columns = lambda: {f"c{k}": rng.integers(k, size=48) for k in range(2, 22)}  # noqa: E731
-        return np.mean([stops(caged(rng, share), box=CAGE, **columns()) for _ in range(studies)])
+        return np.mean([stops(caged(rng, share), box=box, **columns()) for _ in range(studies)])
 
     assert rate(0.3, 200) >= 0.95
-    assert rate(0, 1000) <= 0.012 + 3 * (0.012 / 1000) ** 0.5
+    assert rate(0.3, 200, CAGE % 6) >= 0.95
+    assert rate(0, 1000) <= 0.018 + 3 * (0.018 / 1000) ** 0.5
 
 
 def test_a_stop_for_subjects_lasts_until_the_cluster_is_that_column_or_none():
@@ -81,10 +83,23 @@ def test_a_number_of_a_cage_is_no_feature(cages):
         two_sample_test(frame[:24], frame[24:])
 
 
+@pytest.mark.parametrize("shape", [(24, 3), (200, 2)])
+def test_copies_of_a_few_measurements_stop(shape):
+    x = np.random.default_rng(3).normal(size=shape)
+    with pytest.raises(InputError, match="exact copies"):
+        k_sample_test(np.vstack([x, x]), np.arange(2 * len(x)) % 2)
+
+
 @pytest.mark.parametrize("shape", [(400, 1), (400, 4), (60, 3), (60, 40)])
 def test_rows_of_a_few_counts_may_be_equal(shape):
     x = RNG.poisson(20 / shape[1] ** 2, shape)
     k_sample_test(x, np.arange(len(x)) % 2, permutations=9)
+
+
+def test_answers_that_go_together_may_be_equal():
+    rng = np.random.default_rng(4)
+    answers = 2 * rng.normal(size=(400, 1)) + rng.normal(size=(400, 30)) > 0
+    assert not copied_rows([load(answers)])
 
 
 def test_unequal_read_counts_stop_with_advice_for_the_metric():

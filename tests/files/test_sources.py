@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 import hdpower
 from hdpower.config.load import load_study
-from hdpower.datasets.joining import pair
+from hdpower.datasets.joining import pair, pool
 from hdpower.datasets.loading import load, load_two
 from hdpower.errors import InputError
 from hdpower.files import formats
@@ -77,14 +77,57 @@ def test_one_table_has_one_answer_from_every_source(folder, change, order, missi
 
     def planned(data):
         pilot = {"family": "pilot", "data": data, "group": "arm", "missing": missing}
-        load_study({"alternative": pilot, "n": 10, "tests": ["energy"]})
+        study = load_study({"alternative": pilot, "n": 10, "tests": ["energy"]})
+        return held(study.rows[0].cell.family.dataset)
+
+    def held(dataset):
+        return dataset.features, dataset.values.round(9).tolist(), dataset.groups.labels.tolist()
 
     expected = answer(lambda: tested("t.csv"))
     for data in ("t.xlsx", "t.parquet", table):
         assert answer(lambda data=data: tested(data)) == expected
     for data in ("t.csv", table):
-        refusal = answer(lambda data=data: planned(data))
-        assert refusal is None if isinstance(expected, tuple) else refusal.endswith(expected)
+        found = answer(lambda data=data: planned(data))
+        if isinstance(expected, tuple):
+            assert found == held(load("t.csv", Reading(group="arm", missing=missing)))
+        else:
+            assert found.endswith(expected)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [TABLE.a.astype(str) + " mg", TABLE.a.astype("category"), pd.Timestamp("2024-01-05")],
+    ids=["units", "categories", "dates"],
+)
+def test_python_names_the_columns_that_it_leaves_out(column):
+    table = TABLE.assign(a=column, sample_id=np.arange(24) ** 2)
+    with pytest.warns(hdpower.errors.DataWarning, match="of x were not tested: a, sample_id"):
+        hdpower.k_sample_test(table, "arm", permutations=99)
+    notes = hdpower.two_sample_test(table[:12], table[12:], permutations=99).notes
+    assert sum("were not tested: a, arm, sample_id" in note for note in notes) == 2
+    assert not hdpower.k_sample_test(table, "arm", columns=["b", "c"], permutations=99).notes
+
+
+def test_numbers_held_as_text_are_features_and_a_typo_among_them_stops():
+    texts = TABLE.a.astype(str)
+    assert np.array_equal(load(TABLE.assign(a=texts)).values, X)
+    with pytest.raises(InputError, match=r"'1\.o', which is not a number"):
+        load(TABLE.assign(a=["1.o", *texts[1:]]))
+
+
+def test_numbered_columns_in_another_order_are_matched():
+    x, y = pd.DataFrame(X[:12]), pd.DataFrame(X[12:])
+    assert np.array_equal(pool(*load_two(x, y[[2, 0, 1]], paired=False, pooled=True)).values, X)
+
+
+def test_decimal_ids_keep_their_spelling_and_are_no_feature(folder):
+    ids = pd.Index([f"10317.{k:06}" for k in range(1, 25)], name="library")
+    TABLE.set_axis(ids).to_csv("t.csv")
+    pd.DataFrame({"site": ["u"] * 12 + ["v"] * 12}, ids)[::-1].to_csv("sites.csv")
+    dataset = load("t.csv", Reading(metadata="sites.csv", group="site", missing="drop"))
+    assert dataset.ids == tuple(ids) and dataset.summary["unused"] == "arm"
+    with pytest.raises(InputError, match=r"\('library'\) looks like an index"):
+        load("t.csv")
 
 
 @pytest.mark.parametrize(
