@@ -12,7 +12,7 @@ from hdpower.core.forms import Pairwise
 from hdpower.core.matrix import Matrix
 from hdpower.core.rule import TIE, NullDistribution
 from hdpower.core.test import CALIBRATIONS, Calibration
-from hdpower.core.trace import TraceForm
+from hdpower.core.trace import Side, TraceForm
 from hdpower.errors import InputError
 from hdpower.statistics.asymptotic import require_independent_rows
 from hdpower.statistics.splitting import Splitting
@@ -33,12 +33,14 @@ def _chi2(test: Pairwise, sample: Sample, randomness: Randomness) -> Floats:
     """
     from scipy.special import chdtrc
 
-    matrices, design = test.matrices(sample, randomness), sample.design
+    matrices = test.matrices(sample, randomness)
+    design = sample.design
     if design.groups is not None:
         differ = triangle(np.not_equal.outer(design.groups, design.groups).astype(float))
         matrices.append(Matrix(design.size, np.tile(differ, (sample.trials, 1))))
-    pvalues: Floats = chdtrc(1, np.maximum(design.size * correlations(*matrices) + 1, 0))
-    return pvalues
+    r = correlations(*matrices)
+    is_constant = r == 0
+    return np.where(is_constant, 1.0, chdtrc(1, np.maximum(design.size * r + 1, 0)))
 
 
 def _gamma(test: Pairwise, sample: Sample, randomness: Randomness) -> Floats:
@@ -61,7 +63,8 @@ def _energy_moments(matrix: Matrix, design: Design) -> Floats:
     Gretton, Fukumizu, Harchaoui and Sriperumbudur (2009), "A fast, consistent kernel two-sample
     test", estimate the same two from one pairing of the rows, which needs groups of one size.
     """
-    (n, m), weights = design.sizes, matrix.weights
+    n, m = design.sizes
+    weights = matrix.weights
     contrast = np.where(design.roles == 0, 1 / n, -1 / m)
     values = weights.values - weights.means[:, None]
     forms = 2 * values @ triangle(np.outer(contrast, contrast))
@@ -77,9 +80,10 @@ def _dcov_moments(x: Matrix, y: Matrix) -> Floats:
     Reference: Gretton, Fukumizu, Teo, Song, Schölkopf and Smola (2008), "A kernel statistical test
     of independence".
     """
-    n, found = x.size, np.empty((3, len(x.raised)))
+    n = x.size
+    found = np.empty((3, len(x.raised)))
     for trial in range(len(x.raised)):
-        products = _centred(x, trial, True) * _centred(y, trial, True)
+        products = _doubly_centred(x, trial) * _doubly_centred(y, trial)
         found[0, trial] = products.mean()
         np.fill_diagonal(products, 0)
         found[2, trial] = np.vdot(products, products) / (n * (n - 1))
@@ -88,18 +92,31 @@ def _dcov_moments(x: Matrix, y: Matrix) -> Floats:
     return found
 
 
-def _centred(matrix: Matrix, trial: int, biased: bool) -> Floats:
-    """One trial's square matrix, doubly centred if `biased`, and else U-centred."""
-    weights, n = matrix.weights, matrix.size
-    rho = square(weights.offsets[trial] + weights.scales[trial] * weights.values[trial], n)
-    sums = rho.sum(axis=0)
-    others = n if biased else n - 1
-    effects = (sums - sums.sum() / (2 * others)) / (2 * others - n)
-    rho -= effects
-    rho -= effects[:, None]
-    if not biased:
-        np.fill_diagonal(rho, 0)
-    return rho
+def _doubly_centred(matrix: Matrix, trial: int) -> Floats:
+    """One trial's square matrix, less its row and column means."""
+    weights = matrix.weights
+    rho = weights.offsets[trial] + weights.scales[trial] * weights.values[trial]
+    centred = square(rho, matrix.size)
+    centred -= centred.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _u_centred(side: Side, trial: int) -> Floats:
+    """One trial's U-centred matrix, up to a positive factor. It is 0 where only rounding is left.
+
+    It leaves out the constant part of ρ, which would swamp the values of a narrow kernel.
+    """
+    weights = side.matrix.weights
+    effects = side.row_effects(trial)
+    centred = square(weights.values[trial], side.rows)
+    centred -= effects
+    centred -= effects[:, None]
+    np.fill_diagonal(centred, 0)
+    if side.is_rounding(trial, np.vdot(centred, centred) / 2):
+        return np.zeros_like(centred)
+    centred *= weights.sign / weights.units[trial]
+    return centred
 
 
 class WildBootstrap(NullDistribution):
@@ -114,10 +131,15 @@ class WildBootstrap(NullDistribution):
     def __init__(self, test: Pairwise, sample: Sample, randomness: Randomness) -> None:
         picks = np.tile(np.arange(1 + randomness.permutations), (sample.trials, 1))
         super().__init__(ReferenceSet(None, picks))
-        self.randomness, self.biased = randomness, test.biased
-        self.x, self.y = test.matrices(sample, randomness)
-        multiple = test.multiple(sample.design)
-        self.form = TraceForm.of(self.x, self.y, _OBSERVED_ONLY, self.biased, multiple)
+        self.randomness = randomness
+        x, y = test.matrices(sample, randomness)
+        self.form = TraceForm.of(x, y, _OBSERVED_ONLY, test.biased, test.multiple(sample.design))
+
+    def _products(self, trial: int) -> Floats:
+        x, y = self.form.x, self.form.y
+        if x.biased:
+            return _doubly_centred(x.matrix, trial) * _doubly_centred(y.matrix, trial)
+        return _u_centred(x, trial) * _u_centred(y, trial)
 
     def statistic(self, trial: int) -> float:
         return self.form.statistic(trial)
@@ -126,13 +148,14 @@ class WildBootstrap(NullDistribution):
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
         values, ties = np.empty(picks.shape), np.empty(len(trials))
-        shape = 1 + self.randomness.permutations, self.x.size
+        shape = 1 + self.randomness.permutations, self.form.x.rows
         for k, trial in enumerate(trials.tolist()):
-            products = _centred(self.x, trial, self.biased) * _centred(self.y, trial, self.biased)
+            products = self._products(trial)
             flips = self.randomness.rng(trial).integers(2, size=shape, dtype=bool)
             flips[0] = False
             signs = 1.0 - 2 * flips[picks[k]]
-            values[k], ties[k] = np.vecdot(signs @ products, signs), TIE * np.abs(products).sum()
+            values[k] = np.vecdot(signs @ products, signs)
+            ties[k] = TIE * np.abs(products).sum()
         return values, ties
 
 

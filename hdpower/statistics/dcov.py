@@ -51,6 +51,14 @@ class Dcov(Geometry, Pairwise):
             require_independent_rows("`calibration: signs`", design)
         super().check(design)
 
+    def cautions(self, design: Design) -> list[str]:
+        if self.calibration == "signs" and self.biased:
+            return [
+                f"{self.name} with `calibration: signs` and the biased estimator rejects too many "
+                "true nulls, and nearly all in high dimension. Use the unbiased estimator."
+            ]
+        return super().cautions(design)
+
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         if self.calibration == "signs":
             return WildBootstrap(self, sample, randomness)

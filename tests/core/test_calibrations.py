@@ -41,11 +41,16 @@ def test_gamma_for_two_groups_has_the_moments_over_all_splits(name, n, m):
     assert tuple(result) == pytest.approx((values[0], law.sf(values[0])))
 
 
-@pytest.mark.parametrize("estimator", ["biased", "unbiased"])
-def test_signs_are_the_wild_bootstrap_of_dcov(estimator):
-    n, (x, y) = 14, np.hsplit(define.draw("normal", 14, 4, seed=1), 2)
+@pytest.mark.parametrize(
+    ("estimator", "gamma"), [("biased", 5), ("unbiased", 5), ("unbiased", 0.6)]
+)
+def test_signs_are_the_wild_bootstrap(estimator, gamma):
+    """The narrowest kernel is below 1e-16 for all pairs."""
+    n, (x, y) = 14, np.hsplit(define.draw("normal", 14, 40, seed=1), 2)
     centred = []
-    for rho in cdist(x, x), cdist(y, y):
+    for rho in define.gram(x, "gaussian", gamma), define.gram(y, "gaussian", gamma):
+        if estimator == "unbiased":
+            np.fill_diagonal(rho, 0)
         sums = rho.sum(axis=0)
         if estimator == "biased":
             centred.append(rho - (sums + sums[:, None]) / n + rho.mean())
@@ -54,11 +59,26 @@ def test_signs_are_the_wild_bootstrap_of_dcov(estimator):
             centred.append(rho * (1 - np.eye(n)))
     flips = define.randomness().rng(0).integers(2, size=(100, n), dtype=bool)
     values = [e @ (centred[0] * centred[1]) @ e for e in [np.ones(n), *(1.0 - 2 * flips[1:])]]
-    null, _ = define.prepare("dcov", x, y, estimator=estimator, calibration="signs")
+    null, _ = define.prepare(
+        "hsic", x, y, estimator=estimator, bandwidth=gamma, calibration="signs"
+    )
     assert null.statistic(0) == pytest.approx(
         values[0] / (n * n if estimator == "biased" else n * 11)
     )
-    assert define.p_value(null) == define.share_reaching(values)
+    assert define.p_value(null) == define.share_reaching(np.divide(values, np.abs(values).max()))
+
+
+def test_the_wild_bootstrap_does_not_test_rounding_errors():
+    one_outlier = np.eye(24)[0]  # U-centring leaves nothing of its distances.
+    assert independence_test(one_outlier, one_outlier, "hsic", calibration="signs").pvalue == 1
+
+
+def test_calibrations_that_do_not_hold_their_level_are_noted():
+    x, y = np.hsplit(define.draw("normal", 30, 4, seed=0), 2)
+    (note,) = independence_test(x, y, calibration="signs", estimator="biased").notes
+    assert "Use the unbiased estimator" in note
+    (note,) = independence_test(x[:9], y[:9], "hsic", calibration="gamma").notes
+    assert "fewer than 10 rows" in note
 
 
 def test_chi2_is_a_bound_for_the_unbiased_correlation():
@@ -143,7 +163,7 @@ def test_two_stage_gives_the_least_level_at_which_its_authors_reject(seed):
 )
 def test_constant_data_are_no_evidence(name, calibration):
     test = two_sample_test if name == "edge_count" else independence_test
-    assert test(np.ones(12), np.ones(12), name, calibration=calibration).pvalue > 0.3
+    assert test(np.ones(12), np.ones(12), name, calibration=calibration).pvalue == 1
 
 
 def test_an_inexact_calibration_has_a_size_adjusted_power():
