@@ -20,12 +20,12 @@ from hdpower.errors import InputError
 Blocks = Iterable[Sequence[Floats]]
 """A data set or a stack of them, some columns at a time, with the rows of each variable."""
 
-_WORTH_A_PASS = 16  # Fewer columns wait for the next block, to save a pass over all pairs.
+_FEWEST_COLUMNS = 16  # Fewer columns wait for the next block, to save a pass over all pairs.
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What a test reads."""
+    """What a test reads of the data: distances, points or likelihood ratios."""
 
     metrics: frozenset[str] = frozenset()
     points: bool = False
@@ -63,7 +63,11 @@ def triangle(matrix: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Distances:
-    """raw[t] holds trial t's distances to the `power`, with pair (i, j < i) at i(i − 1)/2 + j."""
+    """The distances between all rows, for each trial of a stack.
+
+    raw[t] holds trial t's distances to the `power`. They are *packed*: pair (i, j < i) is at
+    i(i − 1)/2 + j.
+    """
 
     raw: Floats
     power: int = 1
@@ -138,15 +142,16 @@ class Sample:
     design: Design
     variables: tuple[Data, ...]
     log_ratios: Floats | None = None
-    """Only a simulation knows them: [t, r, i] is the log likelihood of unit i in role r."""
+    """In a simulation, [t, r, i] is the log likelihood of unit i in group r, or with partner r."""
 
 
 def measure(
     draws: Sequence[Blocks], needs: Needs, standardise: bool = False, d: int | None = None
 ) -> tuple[Data, ...]:
-    """The variables of data sets of one shape, block by block, holding no more than is needed.
+    """The `Data` of each variable, from data sets of one shape that arrive in blocks of columns.
 
-    Give `d` where the blocks stand in for a larger number of columns.
+    It keeps the columns only if `needs` asks for more than sums over them. Give `d` where the
+    blocks stand in for a larger number of columns, as a Bartlett factor does.
     """
     variables: list[_RunningSums] = []
     for blocks in zip(*draws, strict=True):
@@ -181,7 +186,7 @@ class _RunningSums:
     def add(self, columns: Floats) -> None:
         self.width += columns.shape[1]
         self.waiting.append(columns)
-        if columns.shape[1] >= _WORTH_A_PASS:
+        if columns.shape[1] >= _FEWEST_COLUMNS:
             self._measure()
 
     def _measure(self) -> None:

@@ -23,7 +23,8 @@ def near_origin(points: Floats) -> Floats:
     if not len(columns):
         return points
     whole, scales, exact = _as_whole_numbers(points[:, columns])
-    whole, moved = whole[:, exact], points.copy()
+    whole = whole[:, exact]
+    moved = points.copy()
     moved[:, columns[exact]] = (whole - np.median(whole, axis=0)) / scales[exact]
     return moved
 

@@ -1,6 +1,7 @@
-"""The three forms on which a statistic is written, by hdpower and by its users alike.
+"""The forms on which a statistic is written, by hdpower and by its users alike.
 
-Each sees one data set at a time, as plain arrays, and leaves the arrangements to the framework.
+`Pairwise` and `Similarity` give a matrix of pairs, `Batched` a function of the arrangement, and
+`OwnPValue` a whole test. The first three leave the permutations and the p-value to `rule.py`.
 """
 
 from abc import abstractmethod
@@ -41,11 +42,15 @@ class Trial:
         return self.randomness.rng(self.trial)
 
     def points(self, variable: int = 0) -> Floats:
-        """Its rows, which other tests read too."""
+        """The rows × columns array. Other tests read it too, so it must not be changed."""
         return self.sample.variables[variable].points(self.trial)
 
+    def unit_points(self) -> Floats:
+        """The units × columns array of the pooled groups: a cluster is the mean of its rows."""
+        return self.design.unit_means(self.points())
+
     def distances(self, metric: str, variable: int = 0) -> Floats:
-        """A new square matrix."""
+        """The rows × rows matrix of distances, as a new array."""
         data = self.sample.variables[variable]
         found = data.distances(metric)
         raw = found.raw[self.trial]
@@ -62,21 +67,19 @@ class Pairwise(PermutationTest):
 
     @abstractmethod
     def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
-        """That of each variable, on its rows."""
+        """The semimetric between the rows of each variable."""
 
     @abstractmethod
     def multiple(self, design: Design) -> float | None:
-        """None stands for the multiple that makes dCov² into dCor²."""
+        """The statistic over the energy distance or dCov². None makes dCov² into dCor²."""
 
     @property
     def biased(self) -> bool:
         return False
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
-        (first, *second), reference_set = (
-            self.matrices(sample, randomness),
-            self.reference_set(sample, randomness),
-        )
+        first, *second = self.matrices(sample, randomness)
+        reference_set = self.reference_set(sample, randomness)
         multiple = self.multiple(sample.design)
         if second:
             return TraceForm.of(first, second[0], reference_set, self.biased, multiple)
@@ -107,7 +110,7 @@ class Similarity(Pairwise):
 
 
 def kernel_multiple(design: Design) -> float:
-    """energy = 2 MMD², and dCov² = 4 HSIC."""
+    """The `multiple` of a kernel test: MMD² is half the energy distance, and HSIC dCov²/4."""
     return 1 / 4 if design.groups is None else 1 / 2
 
 
@@ -129,6 +132,7 @@ class Batched(PermutationTest):
 
     Each arrangement comes as the group of every unit or, in a test of independence, as the row of
     Y that goes with every row of X. If it `is_ordered`, groups come as the unit in every place.
+    A unit may be a cluster, so a test of groups reads `Trial.unit_points`. See `max_mean.py`.
     """
 
     in_one_call = False
@@ -136,26 +140,30 @@ class Batched(PermutationTest):
 
     @abstractmethod
     def scorer(self, data: Trial) -> Scorer:
-        """Do here whatever does not depend on the arrangement."""
+        """The statistic on one data set. Work that no arrangement changes is done here, once."""
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
         reference_set = self.reference_set(sample, randomness)
-        view = (
-            "row_orders"
-            if sample.design.groups is None
-            else "orders"
-            if self.is_ordered
-            else "labels"
-        )
+        if sample.design.groups is None:
+            arrangements = reference_set.arrangements.row_orders
+        elif self.is_ordered:
+            arrangements = reference_set.arrangements.orders
+        else:
+            arrangements = reference_set.arrangements.labels
         scorers = [self.scorer(data) for data in trials_of(sample, randomness)]
         scores = _ScoresAtOnce if self.in_one_call else _Scores
-        return scores(scorers, getattr(reference_set.arrangements, view), reference_set)
+        return scores(scorers, arrangements, reference_set)
 
 
 class _Scores(NullDistribution):
-    def __init__(self, scorers: list[Scorer], rows: Integers, reference_set: ReferenceSet) -> None:
+    """The values of a `Batched` statistic, found as they are asked for."""
+
+    def __init__(
+        self, scorers: list[Scorer], arrangements: Integers, reference_set: ReferenceSet
+    ) -> None:
         super().__init__(reference_set)
-        self.scorers, self.rows = scorers, rows
+        self.scorers = scorers
+        self.arrangements = arrangements
         self.is_approximate = any(scorer.rough for scorer in scorers)
         self._observed: dict[int, float] = {}
 
@@ -170,7 +178,7 @@ class _Scores(NullDistribution):
 
     def _in_batches(self, values: Callable[[Integers], Floats], picks: Integers) -> Floats:
         batches = (picks[at : at + _LARGEST_BATCH] for at in range(0, len(picks), _LARGEST_BATCH))
-        return np.concatenate([values(self.rows[some]) for some in batches])
+        return np.concatenate([values(self.arrangements[some]) for some in batches])
 
     def _values(self, trial: int, picks: Integers) -> Floats:
         values = self._in_batches(self.scorers[trial].values, picks)
@@ -182,7 +190,8 @@ class _Scores(NullDistribution):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        values, error_bounds = np.empty(picks.shape), np.zeros(len(trials))
+        values = np.empty(picks.shape)
+        error_bounds = np.zeros(len(trials))
         for k, trial in enumerate(trials.tolist()):
             scorer = self.scorers[trial]
             if scorer.rough and dtype is np.float32:
@@ -199,11 +208,15 @@ class _Scores(NullDistribution):
 
 
 class _ScoresAtOnce(_Scores):
-    def __init__(self, scorers: list[Scorer], rows: Integers, reference_set: ReferenceSet) -> None:
-        super().__init__(scorers, rows, reference_set)
-        self._table = np.empty((len(scorers), len(rows)))
+    """The values of a `Batched` statistic, all found at the start."""
+
+    def __init__(
+        self, scorers: list[Scorer], arrangements: Integers, reference_set: ReferenceSet
+    ) -> None:
+        super().__init__(scorers, arrangements, reference_set)
+        self._table = np.empty((len(scorers), len(arrangements)))
         for trial, picks in enumerate(reference_set.picks):
-            self._table[trial, picks] = values = scorers[trial].values(rows[picks])
+            self._table[trial, picks] = values = scorers[trial].values(arrangements[picks])
             self._observed[trial] = float(values[0])
 
     def _values(self, trial: int, picks: Integers) -> Floats:

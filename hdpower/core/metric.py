@@ -32,7 +32,9 @@ class Metric:
     power: int = 1
     """The power of the distance that it gives, which spares a root that may not be needed."""
     before: Callable[[Floats], Floats] | None = None
+    """The step from the data's columns to those whose differences are summed."""
     after: Callable[[Floats, Floats], Floats] | None = None
+    """The step from the sums, and the columns that were summed, to the distances."""
     amounts: bool = False
     """Whether it takes only values from 0 up, such as counts."""
     needs_a_total: bool = False
@@ -60,7 +62,7 @@ class Metric:
             )
 
     def measure(self, columns: Floats) -> Floats:
-        """distance^power for each trial. Pair (i, j < i) is at i(i − 1)/2 + j."""
+        """Each trial's packed distances to the `power`, laid out as in `data.Distances`."""
         return self.of_prepared(self.prepared(columns))
 
     def prepared(self, columns: Floats) -> Floats:

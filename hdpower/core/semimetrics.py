@@ -19,6 +19,8 @@ from hdpower.core.matrix import Matrix
 
 @dataclass(frozen=True)
 class Kernel:
+    """A function of a distance to the `power`."""
+
     formula: str
     metric: str
     """The metric that it uses unless it is given another."""
@@ -59,6 +61,7 @@ class Semimetric:
         return frozenset({self.metric, median or self.metric})
 
     def gammas(self, data: Data) -> Floats | None:
+        """The bandwidth in each trial, if it has one."""
         if self.bandwidth is None:
             return None
         factor = self.bandwidth.gamma(data.d, self.metric, lambda _: 1.0)
@@ -67,5 +70,6 @@ class Semimetric:
         return np.full(len(data.distances(self.metric).raw), factor)
 
     def matrix(self, data: Data) -> Matrix:
-        raised, gammas = data.distances(self.metric).raised(self.power), self.gammas(data)
+        raised = data.distances(self.metric).raised(self.power)
+        gammas = self.gammas(data)
         return Matrix(data.rows, raised, None if gammas is None else gammas**-self.power)

@@ -22,7 +22,7 @@ _SHOWN_IF_SET = ("calibration", "totals", "transform", "standardise")
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What a test makes of one data set."""
+    """The statistic and the p-value of one data set."""
 
     statistic: float
     pvalue: float
@@ -56,6 +56,7 @@ class Test(ABC):
     """Whether its value is the square of what its title names, as with MMD²."""
     calibration = ""
     users_code = False
+    """Whether it is a plug-in."""
     most_groups = math.inf
     takes_covariates = False
     removes_strata = False
@@ -65,11 +66,11 @@ class Test(ABC):
     has_power_formula = False
     """Whether a pilot's formula gives its power. It then has `matrices` and `biased`."""
     compares_means = False
-    """Whether it reads only means of the columns, or of their products, as outliers can sway."""
+    """Whether it reads only means of the columns or of their products, which outliers can sway."""
     most_resampled = 0.0
     """How many times its own size a pilot may be resampled to. At 0 it is only subsampled."""
     is_rank = False
-    """Whether its value is itself found by permutation."""
+    """Whether its value is a rank among permutations, which must be drawn even with no level."""
     is_ordered = False
     """Whether it may depend on the order of the units within a group."""
 
@@ -85,7 +86,7 @@ class Test(ABC):
 
     @property
     def normalisation(self) -> Normalisation:
-        """Whoever holds the points applies this to X, before `standardise` and the metric."""
+        """Its `totals` and `transform`, which the caller applies to X before `standardise`."""
         return Normalisation(self.totals or "keep", self.transform)
 
     @property
@@ -130,7 +131,7 @@ class Test(ABC):
         return 0
 
     def arrangements(self, design: Design) -> float:
-        """How many there are for it to compare."""
+        """The number of distinct arrangements that it can compare."""
         return design.count if self.is_exact else math.inf
 
     def bytes_each(self, design: Design) -> float:
@@ -160,11 +161,11 @@ class Test(ABC):
         return set()
 
     def implied(self) -> set[str]:
-        """The options whose values go without saying."""
+        """The options that tables leave out, since their values follow from the others."""
         return set()
 
     def fingerprint(self) -> str:
-        """Whatever determines its results beyond its name and settings."""
+        """A digest of what determines its results beyond its settings, as a plug-in's code does."""
         return ""
 
     def check(self, design: Design) -> None:
@@ -209,7 +210,7 @@ class Test(ABC):
     def cautions(self, design: Design) -> list[str]:
         """A sentence if the sample is too small for its p-value."""
         own = CALIBRATIONS.get(self.calibration)
-        fewest = own.fewest if own else self.fewest_for_pvalue
+        fewest = max(own.fewest if own else 0, self.fewest_for_pvalue)
         if self.is_exact or min(design.sizes) >= fewest:
             return []
         where = "" if design.groups is None else " in each group"
@@ -280,7 +281,7 @@ class PermutationTest(Test):
             pvalue = float(self.pvalues(sample, randomness)[0])
             extras = null_distribution.extras(0)
             return Evaluation(statistic, pvalue, randomness.permutations, False, extras)
-        pvalue = (1 + int(null_distribution.reaching()[0])) / (1 + count)
+        pvalue = float(_permutation_pvalues(null_distribution)[0])
         exact = count + 1 == self.arrangements(sample.design)
         return Evaluation(statistic, pvalue, count, exact, null_distribution.extras(0))
 

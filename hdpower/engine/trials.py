@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,28 +27,37 @@ class TrialError(RunError):
     """A plug-in failed. Its arguments are the message, the row's place in its chunk, the trial."""
 
 
+class _Preparation(NamedTuple):
+    """How the data are drawn and changed before a test sees them."""
+
+    view: View
+    normalisation: Normalisation
+    standardise: bool
+
+
 class Trials:
-    """Runs the trials of rows that share a cell. Rows with one view share one draw."""
+    """Runs the trials of rows that share a cell. Rows with one preparation share one sample."""
 
     def __init__(self, rows: tuple[Row, ...]) -> None:
         _keep_freed_memory()
-        self.rows, self.cell = rows, rows[0].cell
+        self.rows = rows
+        self.cell = rows[0].cell
         self.name = digest(self.cell.identity())
         self.at_once = min(map(_trials_at_once, rows))
-        self.places: dict[tuple[View, Normalisation, bool], list[int]] = {}
-        self.needs: dict[tuple[View, Normalisation, bool], Needs] = {}
+        self.places: dict[_Preparation, list[int]] = {}
+        self.needs: dict[_Preparation, Needs] = {}
         for place, row in enumerate(rows):
-            view = row.view, row.test.normalisation, row.test.standardise
-            self.places.setdefault(view, []).append(place)
-            self.needs[view] = self.needs.get(view, Needs()) | row.test.needs()
+            preparation = _Preparation(row.view, row.test.normalisation, row.test.standardise)
+            self.places.setdefault(preparation, []).append(place)
+            self.needs[preparation] = self.needs.get(preparation, Needs()) | row.test.needs()
 
     def run(self, trials: range) -> Iterator[tuple[int, Floats]]:
         """Each row's place, and its outcome in each trial."""
-        for view, places in self.places.items():
+        for preparation, places in self.places.items():
             place = places[0]
             randomness = functools.cache(functools.partial(self._randomness, trials))
             try:
-                sample, controls = self._sample(*view, trials)
+                sample, controls = self._sample(preparation, trials)
                 for place in places:
                     row = self.rows[place]
                     own = randomness(row.drawn, row.labellings, row.test.is_ordered)
@@ -66,30 +76,32 @@ class Trials:
                     list(self.run(range(trial, trial + 1)))
                 raise TrialError(str(error), place, trials[0]) from (error.__cause__ or error)
 
-    def _sample(
-        self, view: View, normalisation: Normalisation, standardise: bool, trials: range
-    ) -> tuple[Sample, Controls]:
-        cell, key = self.cell, (view, normalisation, standardise)
-        needs, controls = self.needs[key], Controls(cell, self.name, trials)
+    def _sample(self, preparation: _Preparation, trials: range) -> tuple[Sample, Controls]:
+        """The data of these trials, and the control variates that were read as they were drawn."""
+        view, normalisation, standardise = preparation
+        cell = self.cell
+        needs = self.needs[preparation]
+        controls = Controls(cell, self.name, trials)
         if cell.family.is_estimated:
             rngs, _ = draws.streams(cell, self.name, trials)
             return cell.family.sample(rngs, cell.size, needs, normalisation, standardise), controls
         drawn = draws.blocks(cell, self.name, view, trials)
-        if view == "log_ratios" or any(self.rows[k].labellings > 1 for k in self.places[key]):
+        relabels = any(self.rows[place].labellings > 1 for place in self.places[preparation])
+        if view == "log_ratios" or relabels:
             blocks = controls.read(drawn)
         else:
             blocks = (block.variables for block in drawn)
         if normalisation:
             rngs, _ = draws.streams(cell, self.name + b"totals", trials)
             blocks = _normalised(blocks, rngs, normalisation)
-        stands_for = cell.size.d if view == "reduced" else None
-        variables = measure([blocks], needs, standardise, stands_for)
+        full_d = cell.size.d if view == "reduced" else None
+        variables = measure([blocks], needs, standardise, full_d)
         return Sample(len(trials), cell.design, variables, controls.log_ratios), controls
 
     def _randomness(
         self, trials: range, permutations: int, labellings: int, is_ordered: bool
     ) -> Randomness:
-        """Neighbouring trials share a set of permutations, which saves drawing it.
+        """The random keys of these trials. Neighbours share their permutations, to save drawing.
 
         A set of B permutations of s units shifts the power by about 1/(s√B). Sharing it among
         s²Bv trials adds v to each one's variance. With many labellings that falls as 1/s.
@@ -119,6 +131,7 @@ def _normalised(
 
 
 def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
+    """What each trial gives the row, by whether it lists trials or measures power or a mean."""
     if row.per_trial:
         return np.array(row.test.results(sample, randomness))
     if row.level is not None:
@@ -129,13 +142,15 @@ def _outcomes(row: Row, sample: Sample, randomness: Randomness) -> Floats:
 
 
 def _trials_at_once(row: Row) -> int:
-    """Small trials go in stacks that fit the processor's cache."""
-    family, rows = row.cell.family, row.cell.design.rows
+    """The number of trials in a stack: as many as fit the processor's cache."""
+    family = row.cell.family
+    rows = row.cell.design.rows
     if not family.stacks():
         return 1
     if isinstance(row.test, PluginStatistic):  # Its random numbers would depend on the others.
         return 1
-    columns, needs = draws.drawn_width(row.cell, row.view), row.test.needs()
+    columns = draws.drawn_width(row.cell, row.view)
+    needs = row.test.needs()
     if family.draws_stacks and needs.additive and not (needs.points or row.test.alters_values):
         columns = min(columns, max(128, 2**16 // rows))  # Only one block is held.
     values = rows * (rows // 2 + columns) * (2 if row.cell.design.pairs_rows else 1)

@@ -119,11 +119,13 @@ class _EveryPair(SmallestP):
     def __init__(self, x: Grid, y: Grid, bandwidths: int, reference_set: ReferenceSet) -> None:
         forms = functools.partial(_trace_forms, x, y, bandwidths)
         super().__init__(forms, len(x.rates) * bandwidths, reference_set)
-        self.grids, self.bandwidths = (x, y), bandwidths
+        self.grids = (x, y)
+        self.bandwidths = bandwidths
 
     def rank_bounds(self, trials: Integers) -> Integers:
-        loops, orders = compiled.stacked, self.reference_set.arrangements.row_orders
-        ranks = np.empty((2, self.kernels, len(trials), self.width), np.int32)
+        loops = compiled.stacked
+        orders = self.reference_set.arrangements.row_orders
+        ranks = np.empty((2, self.kernels, len(trials), self.arrangements), np.int32)
         for kernels in np.arange(len(self.grids[0].rates)).reshape(-1, self.bandwidths):
             places = slice(kernels[0] * self.bandwidths, (kernels[-1] + 1) * self.bandwidths)
             for place, trial in enumerate(trials.tolist()):
@@ -132,7 +134,7 @@ class _EveryPair(SmallestP):
                 tolerances, levels = a_ties[:, :, None] + b_ties[:, None]
                 error_bounds = 2 * loops.ROUNDING + 32 * tolerances * levels
                 ranks[:, places, place] = loops.rank_bounds(
-                    traces.reshape(-1, self.width),
+                    traces.reshape(-1, self.arrangements),
                     error_bounds.ravel(),
                     self.reference_set.labellings,
                 )
@@ -140,7 +142,7 @@ class _EveryPair(SmallestP):
 
 
 def _u_centred(grid: Grid, kernels: Integers, trial: int) -> tuple[AnyArray, Floats]:
-    """These kernels' packed matrices, with norms of at most 1, and their tolerances and levels."""
+    """The kernels' U-centred matrices, with norms of at most 1, and their tolerances and levels."""
     matrices, ties = [], []
     for k, _ in in_stacks(np.isin(np.arange(len(grid.rates)), kernels)[:, None], grid.rows, 0):
         matrix = grid.matrix(k, np.full(len(k), trial))

@@ -17,6 +17,8 @@ from hdpower.statistics.coordinatewise import refuse_hours
 from hdpower.statistics.geometry import metric_option, needs_of, y_metric_option
 from hdpower.statistics.graph import SAME_LENGTH, lengths_between_units
 
+_STEPS_AN_HOUR = 2e14  # roughly, on one core
+
 
 @TESTS.register("ball", "two_sample", "independence")
 @dataclass(frozen=True)
@@ -46,14 +48,13 @@ class Ball(Batched):
 
     def check_widths(self, design: Design, widths: Sequence[int], permutations: int) -> None:
         if design.groups is None:
-            hours = (
-                design.rows**2 * (200 + design.rows) * permutations / 2e14
-            )  # roughly, on one core
+            hours = design.rows**2 * (200 + design.rows) * permutations / _STEPS_AN_HOUR
             advice = "fewer permutations, or dcor or hsic"
             refuse_hours(f"ball on {design.rows:,} rows", hours, advice, "n")
 
     def scorer(self, data: Trial) -> Scorer:
-        design, loops = data.design, compiled.balls
+        design = data.design
+        loops = compiled.balls
         if design.groups is not None:
             balls = _balls(square(lengths_between_units(data, self.metric), design.size))
 
@@ -71,7 +72,8 @@ class Ball(Batched):
 
 def _balls(distances: Floats) -> tuple[Integers, Integers]:
     """Each row's others from the nearest on, and how many are in the ball that reaches each."""
-    nearest, radii = np.argsort(distances, axis=1), np.sort(distances, axis=1)
+    nearest = np.argsort(distances, axis=1)
+    radii = np.sort(distances, axis=1)
     size = len(distances)
     grows = np.diff(radii, append=np.inf) > SAME_LENGTH * radii
     counts = np.where(grows, np.arange(1, size + 1, dtype=np.int32), size)

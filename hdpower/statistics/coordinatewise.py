@@ -46,6 +46,8 @@ def reduced(how: str, blocks: Iterable[Floats]) -> Floats:
 
 @dataclass(frozen=True)
 class OnPoints(Batched):
+    """A statistic that reads the points themselves, and not their distances."""
+
     def needs(self) -> Needs:
         return Needs(points=True)
 
@@ -56,6 +58,8 @@ def combine_option() -> str:
 
 @dataclass(frozen=True)
 class OnColumnPairs(OnPoints):
+    """A test of independence that combines a statistic of one column of X and one of Y."""
+
     cover: str = option(
         "all",
         Choice("matched", "all"),

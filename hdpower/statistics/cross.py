@@ -39,7 +39,8 @@ class CrossMmd(OnKernel, Asymptotic):
         (matrix,) = self.matrices(sample, randomness)
         found = []
         for trial in range(sample.trials):
-            kernel, rng = _kernel(matrix, trial), randomness.rng(trial)
+            kernel = _kernel(matrix, trial)
+            rng = randomness.rng(trial)
             (x, other_x), (y, other_y) = (
                 np.split(rng.permutation(rows), [len(rows) // 2]) for rows in sample.design.members
             )
@@ -71,7 +72,8 @@ class CrossHsic(OnKernel, Asymptotic):
         return 6
 
     def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
-        matrices, half = self.matrices(sample, randomness), sample.design.size // 2
+        matrices = self.matrices(sample, randomness)
+        half = sample.design.size // 2
         found = []
         for trial in range(sample.trials):
             rows = randomness.rng(trial).permutation(sample.design.size)

@@ -68,13 +68,15 @@ class GeneralizedEdgeCount(EdgeCount):
     title = "generalized edge count"
 
     def scorer(self, data: Trial) -> Scorer:
-        design, edges = data.design, self.graph(data)
+        design = data.design
+        edges = self.graph(data)
         counts = functools.partial(compiled.graphs.within_counts, edges, groups=len(design.sizes))
         if design.strata.any():
             labels = permuted(design, _DRAWN, [int(data.rng.integers(2**63))]).labels
             # The observed arrangement comes first, and may count only as one of all that there are.
             drawn = counts(labels[int(len(labels) < design.count) :])
-            means, covariance = drawn.mean(axis=0), np.cov(drawn.T, ddof=0)
+            means = drawn.mean(axis=0)
+            covariance = np.cov(drawn.T, ddof=0)
         else:
             means, covariance = _moments(edges, design.sizes)
         whitening = _whitening(covariance, len(edges[0]))
@@ -100,7 +102,8 @@ def _whitening(covariance: Floats, edges: int) -> Floats:
 
 def _normal(test: EdgeCount, sample: Sample, randomness: Randomness) -> Floats:
     """The asymptotic p-values of both tests, as their authors give them."""
-    design, pvalues = sample.design, []
+    design = sample.design
+    pvalues = []
     for data in trials_of(sample, randomness):
         edges = test.graph(data)
         means, covariance = _moments(edges, design.sizes)
@@ -119,7 +122,9 @@ def _moments(edges: Integers, sizes: tuple[int, ...]) -> tuple[Floats, Floats]:
 
     Two edges have 2, 3 or 4 units between them, which must all fall in the right groups.
     """
-    n, total, count = np.array(sizes, float), float(sum(sizes)), len(edges[0])
+    n = np.array(sizes, float)
+    total = float(sum(sizes))
+    count = len(edges[0])
     degrees = np.bincount(edges.ravel())
     touching = float(degrees @ (degrees - 1))
     disjoint = count * (count - 1) - touching

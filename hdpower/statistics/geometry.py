@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from hdpower.arrays import Floats
 from hdpower.core.arrangements import Randomness
@@ -58,36 +57,36 @@ class Geometry:
     def __post_init__(self) -> None:
         if self.kernel == "distance" and not self.metric:
             object.__setattr__(self, "metric", "euclidean")
-        if (
-            getattr(self, "calibration", "") == "gamma"
-        ):  # Only the V-statistic is positive, as a gamma law is.
+        # Only the V-statistic is positive, as a gamma law is.
+        if getattr(self, "calibration", "") == "gamma":
             object.__setattr__(self, "estimator", "biased")
 
-    def _under(self, metric: str) -> Semimetric:
+    def _semimetric_of(self, metric: str) -> Semimetric:
         if self.kernel == "distance":
             return Semimetric.named(metric, self.exponent, self.bandwidth)
         return Semimetric.named(self.kernel, 1, self.bandwidth, "" if metric in KERNELS else metric)
 
     @cached_property
     def semimetric(self) -> Semimetric:
-        return self._under(self.metric)
+        return self._semimetric_of(self.metric)
 
     @cached_property
-    def _both(self) -> tuple[Semimetric, Semimetric]:
-        return self.semimetric, self._under(self.y_metric or self.metric)
+    def _of_x_and_y(self) -> tuple[Semimetric, Semimetric]:
+        return self.semimetric, self._semimetric_of(self.y_metric or self.metric)
 
     def needs(self) -> Needs:
-        return needs_of(*self._both[0].metrics, *self._both[1].metrics)
+        x, y = self._of_x_and_y
+        return needs_of(*x.metrics, *y.metrics)
 
     def matrices(self, sample: Sample, randomness: Randomness) -> list[Matrix]:
-        return list(map(Semimetric.matrix, self._both, sample.variables, strict=False))
+        return list(map(Semimetric.matrix, self._of_x_and_y, sample.variables, strict=False))
 
     def gammas(self, sample: Sample, randomness: Randomness) -> Floats | None:
         return self.semimetric.gammas(sample.variables[0])
 
     def unused(self) -> set[str]:
         names_kernel = self.metric in KERNELS.keys() - {"distance"}
-        is_unused: dict[str, Any] = {
+        is_unused: dict[str, bool] = {
             "bandwidth": self.semimetric.bandwidth is None,
             "exponent": self.kernel != "distance" or names_kernel,
             "metric": self.kernel != "distance" and self.metric in KERNELS,

@@ -19,7 +19,8 @@ SAME_LENGTH = 2.0**-36  # far more than a distance's rounding error, and far les
 
 def lengths_between_units(data: Trial, metric: str) -> Floats:
     """An increasing function of the packed distances. Clusters have the mean over their rows."""
-    design, distances = data.design, data.sample.variables[0].distances(metric)
+    design = data.design
+    distances = data.sample.variables[0].distances(metric)
     lengths: Floats = distances.raw[data.trial]
     if design.units is not None:
         rows = Matrix(design.rows, lengths[None] ** (1 / distances.power))
@@ -51,7 +52,8 @@ class OnGraph(Batched):
         return self.edges(jittered, data.design.size)
 
     def scorer(self, data: Trial) -> Scorer:
-        edges, groups = self.graph(data), len(data.design.sizes)
+        edges = self.graph(data)
+        groups = len(data.design.sizes)
 
         def shares(labels: Integers) -> Floats:
             counts = compiled.graphs.within_counts(edges, labels, groups).sum(axis=1)

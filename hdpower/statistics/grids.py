@@ -62,7 +62,8 @@ class OnGrid(PermutationTest):
 
     def grid(self, data: Data, metric: str = "") -> Grid:
         """The kernels of each trial of one variable."""
-        raised, rates = list[Floats](), []
+        raised = list[Floats]()
+        rates = []
         for kind in self.kinds():
             distances = data.distances(metric or self.metric or KERNELS[kind].metric)
             if self.tuning == "published":

@@ -14,7 +14,7 @@ from hdpower.errors import InputError
 from hdpower.statistics.asymptotic import Asymptotic
 from hdpower.statistics.coordinatewise import standardised
 
-_COLLINEAR = 1e-11  # the share of a column's variance that the others leave, below which it is idle
+_COLLINEAR = 1e-11  # the share of a column's variance that the others must leave for it to count
 
 
 @TESTS.register("hotelling", "two_sample")
@@ -24,8 +24,8 @@ class Hotelling(Asymptotic):
 
     T² (n + m − d − 1)/(d (n + m − 2)) has the F law with d and n + m − d − 1 degrees of freedom, if
     the groups are Gaussian with one covariance. A column that is constant, or a linear function of
-    the others, does not count towards d. Reference: Hotelling (1931), "The generalization of
-    Student's ratio".
+    the others, does not count towards d. T² is infinite if the groups differ in a direction in
+    which neither varies. Reference: Hotelling (1931), "The generalization of Student's ratio".
     """
 
     title = "Hotelling's T²"
@@ -56,14 +56,16 @@ class Hotelling(Asymptotic):
         self.check_widths(design, [data.d], 0)
         in_x = (design.roles == 0) * math.sqrt(design.size / math.prod(design.sizes))
         # The regression of the group on the columns has an R² of T²/(T² + n + m − 2).
-        r2, ranks = np.zeros(sample.trials), np.ones(sample.trials)
+        r2 = np.zeros(sample.trials)
+        ranks = np.ones(sample.trials)
         for trial in range(sample.trials):
             z = standardised(data.points(trial))
             factor, pivots, rank, _ = lapack.dpstrf(z.T @ z, tol=_COLLINEAR)
             if rank:
                 correlations = (in_x @ z)[pivots[:rank] - 1]
                 whitened = lapack.dtrtrs(factor[:rank, :rank], correlations, trans=1)[0]
-                r2[trial], ranks[trial] = whitened @ whitened, rank
+                r2[trial] = whitened @ whitened
+                ranks[trial] = rank
         odds = np.divide(r2, 1 - r2, out=np.full_like(r2, np.inf), where=r2 < 1)
         freedom = design.size - 1 - ranks
         pvalues = fdtrc(ranks, freedom, odds * freedom / ranks)

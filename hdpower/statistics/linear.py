@@ -39,12 +39,12 @@ def _matches(design: Design) -> Integers:
 
 def _units_in_blocks(data: Trial) -> Integers:
     """The units x, x', y and y' of each block. They are matched at random, within strata."""
-    design, matches = data.design, _matches(data.design)
+    design = data.design
+    matches = _matches(data.design)
     shuffled = data.rng.permutation(len(matches))  # a new number for each stratum
     units = data.rng.permutation(design.size)
-    cells = (2 * shuffled[design.strata] + design.roles).astype(
-        np.min_scalar_type(2 * len(shuffled))
-    )
+    cells = 2 * shuffled[design.strata] + design.roles
+    cells = cells.astype(np.min_scalar_type(2 * len(shuffled)))  # Short integers sort faster.
     units = units[np.argsort(cells[units], kind="stable")]
     cells = cells[units]
     starts = np.searchsorted(cells, np.arange(2 * len(shuffled), dtype=cells.dtype))
@@ -75,7 +75,8 @@ def _blocks(sample: Sample, randomness: Randomness) -> _Blocks:
     """The blocks of each trial. All kernels share them while the same trials are in hand."""
     if randomness in _LATEST and _LATEST[randomness].sample is sample:
         return _LATEST[randomness]
-    trials, (variable,) = trials_of(sample, randomness), sample.variables
+    trials = trials_of(sample, randomness)
+    (variable,) = sample.variables
     units = list(map(_units_in_blocks, trials))
     rows = [_one_row_each(data)[own] for data, own in zip(trials, units, strict=True)]
 
@@ -121,7 +122,8 @@ class _SignedSum(NullDistribution):
         raised = raised.reshape(len(raised), -1, 4)
         if rates is None:
             self.logs = np.zeros(raised.shape[:2])
-            terms, sizes = -raised / 2, raised
+            terms = -raised / 2
+            sizes = raised
         else:
             exponents = raised * -rates[:, None, None]
             self.logs = exponents.max(axis=2)
@@ -139,7 +141,8 @@ class _SignedSum(NullDistribution):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        terms, words = -self.mantissas * self.scales, self.reference_set.arrangements
+        terms = -self.mantissas * self.scales
+        words = self.reference_set.arrangements
         picks = np.ascontiguousarray(picks)
         sums = [compiled.sums.subset_sums(terms[t], words, picks[k]) for k, t in enumerate(trials)]
         return np.array(sums), 2 * (self.ties * self.scales)[trials].sum(axis=1)
@@ -150,7 +153,8 @@ class _SignedSum(NullDistribution):
         self._by_margins(self._margins, pivots, unsure, signs)
 
     def _margins(self, trial: int, picks: Integers) -> Margins:
-        words, places = self.reference_set.arrangements.take(picks, axis=1), np.arange(len(picks))
+        words = self.reference_set.arrangements.take(picks, axis=1)
+        places = np.arange(len(picks))
         pivot = np.unpackbits(words[:, 0].astype("<u8").view(np.uint8), bitorder="little")
         terms = self.mantissas[trial] * np.where(pivot[: self.logs.shape[1]], 1, -1)
         margins, error_bounds = (
@@ -160,7 +164,8 @@ class _SignedSum(NullDistribution):
         return margins, error_bounds
 
     def _leading_terms(self) -> LeadingTerms:
-        sizes, trials = np.abs(self.mantissas), np.arange(len(self.logs))[:, None]
+        sizes = np.abs(self.mantissas)
+        trials = np.arange(len(self.logs))[:, None]
         lightest = 2 * self.logs.min(axis=1, keepdims=True) - 2000
         logs = np.where(sizes > 0, self.logs + np.log(sizes + (sizes == 0)), lightest)
         blocks, falling = heaviest(logs, TERM_COUNTS[-1])

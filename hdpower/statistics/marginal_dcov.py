@@ -52,7 +52,8 @@ class MarginalDcov(OnColumnPairs):
             super().check_widths(design, widths, permutations)
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
-        rows, widths = sample.design.rows, [variable.d for variable in sample.variables]
+        rows = sample.design.rows
+        widths = [variable.d for variable in sample.variables]
         if not self._is_one_trace(rows, *widths):
             return super().null_distribution(sample, randomness)
         columns = [each.columns for each in sample.variables if each.columns is not None]
@@ -60,7 +61,9 @@ class MarginalDcov(OnColumnPairs):
         return TraceForm.of(x, y, self.reference_set(sample, randomness), False, 1)
 
     def scorer(self, data: Trial) -> Scorer:
-        matched, largest, loops = self.is_matched(data), self.combine == "max", compiled.marginal
+        matched = self.is_matched(data)
+        largest = self.combine == "max"
+        loops = compiled.marginal
         points = [centred(data.points(variable)) for variable in (0, 1)]
         x, y = map(loops.Columns.of, points)
         x_sd, y_sd = (each.std(axis=0) for each in points)

@@ -27,15 +27,20 @@ class MarginalEnergy(OnPoints):
     combine: str = combine_option()
 
     def scorer(self, data: Trial) -> Scorer:
-        loops, sizes, count = compiled.coordinates, data.design.sizes, data.design.size
-        columns = np.ascontiguousarray(data.design.unit_means(data.points()).T)
-        ranking, gaps = np.argsort(columns), np.diff(np.sort(columns))
+        loops = compiled.coordinates
+        sizes = data.design.sizes
+        count = data.design.size
+        columns = np.ascontiguousarray(data.unit_points().T)
+        ranking = np.argsort(columns)
+        gaps = np.diff(np.sort(columns))
         totals = gaps @ (np.arange(1.0, count) * np.arange(count - 1.0, 0, -1))
         # As in core/quadratic.py, Q = constant · totals + Σ weight · Σ_{i>j} u_i u_j ρ_ij. Each
         # term has one u for the units in its group and another for the rest, and then its weight.
-        terms, constant = [(1.0, 0.0, 1 / (n - 1)) for n in sizes], 0.0
+        terms = [(1.0, 0.0, 1 / (n - 1)) for n in sizes]
+        constant = 0.0
         if len(sizes) == 2:
-            terms, constant = [contrast(sizes[0], sizes[1], False)], 1 / (count - 2)
+            terms = [contrast(sizes[0], sizes[1], False)]
+            constant = 1 / (count - 2)
         factor = 4 / (count**2 - sum(n**2 for n in sizes))
 
         def energies(labels: Integers) -> Iterator[Floats]:
@@ -43,10 +48,8 @@ class MarginalEnergy(OnPoints):
             for k in column_blocks(len(columns)):
                 values = (factor * (1 - (count - 1) * constant)) * totals[k, None]
                 for bits, n, (inside, outside, weight) in zip(members, sizes, terms, strict=False):
-                    u, u_total = (
-                        np.array([inside, outside], float),
-                        n * inside + (count - n) * outside,
-                    )
+                    u = np.array([inside, outside], float)
+                    u_total = n * inside + (count - n) * outside
                     weighted_gaps = gaps[k] * (factor * (1 - count) * weight)
                     sums = loops.cut_sums(ranking[k], weighted_gaps, bits, u, float(u_total))
                     values = np.add(sums, values, out=sums)

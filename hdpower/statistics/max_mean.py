@@ -25,7 +25,8 @@ class MaxMean(OnPoints):
     most_resampled = math.inf
 
     def scorer(self, data: Trial) -> Scorer:
-        z, sizes = standardised(data.design.unit_means(data.points())), data.design.sizes
+        z = standardised(data.unit_points())
+        sizes = data.design.sizes
         # With two groups the first says it all, as the sums of both add up to 0.
         shares = [1 / sizes[0] + 1 / sizes[1]] if len(sizes) == 2 else [1 / n for n in sizes]
 

@@ -28,7 +28,8 @@ class Oracle(Batched):
 
     def scorer(self, data: Trial) -> Scorer:
         assert data.sample.log_ratios is not None
-        design, ratios = data.design, data.sample.log_ratios[data.trial] / data.design.sizes[0]
+        design = data.design
+        ratios = data.sample.log_ratios[data.trial] / data.design.sizes[0]
 
         def values(rows: Integers) -> Floats:
             if design.groups is None:

@@ -39,8 +39,8 @@ class SmallestP(NullDistribution):
         self.trials = len(reference_set.picks)
 
     @property
-    def width(self) -> int:
-        """The arrangements of each trial."""
+    def arrangements(self) -> int:
+        """The number of arrangements in each trial."""
         return int(self.reference_set.picks.shape[1])
 
     def estimates(
@@ -52,7 +52,7 @@ class SmallestP(NullDistribution):
         ranks = self._all_ranks[:, :, trial]
         low, high = ranks[:, :, 0].min(axis=1)
         if low < high:
-            low = self._exactly(trial, ranks, np.array([0]))[0][0] // self.kernels
+            low = self._exact_scores(trial, ranks, np.array([0]))[0][0] // self.kernels
         return math.log((1 + self.reference_set.permutations) / low)
 
     def reaching(self) -> Integers:
@@ -60,9 +60,10 @@ class SmallestP(NullDistribution):
         return np.array([self._reaching(t, ranks[:, :, t])[0] for t in range(self.trials)])
 
     def rejections(self, limit: int) -> Integers:
-        rejected, hopeful = np.zeros(self.trials, np.intp), self._hopeful(limit)
-        ranks = self.rank_bounds(hopeful)
-        for place, trial in enumerate(hopeful.tolist()):
+        rejected = np.zeros(self.trials, np.intp)
+        candidates = self._may_reject(limit)
+        ranks = self.rank_bounds(candidates)
+        for place, trial in enumerate(candidates.tolist()):
             rejected[trial] = np.sum(self._reaching(trial, ranks[:, :, place], limit) <= limit)
         return rejected
 
@@ -72,24 +73,28 @@ class SmallestP(NullDistribution):
         Half of the permutations and the observed value give each kernel's quantiles. The p-value is
         the share of the other half that rank as high among them as it does, under some kernel.
         """
-        first = (self.width + 1) // 2
+        first = (self.arrangements + 1) // 2
         # Where all arrangements are listed, they come in order, so the halves are drawn.
-        halves = [1 + randomness.rng(t).permutation(self.width - 1) for t in range(self.trials)]
+        halves = [
+            1 + randomness.rng(t).permutation(self.arrangements - 1) for t in range(self.trials)
+        ]
         columns = np.insert(halves, 0, 0, axis=1)
         ranks = np.full(columns.shape, first)
-        for k, t in in_stacks(np.ones((self.kernels, self.trials), bool), self.rows, self.width):
+        for k, t in in_stacks(
+            np.ones((self.kernels, self.trials), bool), self.rows, self.arrangements
+        ):
             for trial, values, tie in zip(t, *self._values(k, t, np.float64), strict=True):
                 mixed = values[columns[trial]]
                 reaching = first - np.searchsorted(np.sort(mixed[:first]), mixed - tie)
                 np.minimum(ranks[trial], reaching, out=ranks[trial])
         as_high = (ranks[:, first:] <= ranks[:, :1]).sum(axis=1)
-        pvalues: Floats = np.maximum(as_high, 1) / max(self.width - first, 1)
+        pvalues: Floats = np.maximum(as_high, 1) / max(self.arrangements - first, 1)
         return pvalues
 
     def rank_bounds(self, trials: Integers) -> Integers:
         """The least and greatest ranks, at [bound, kernel, place in `trials`, arrangement]."""
-        ranks = np.empty((2, self.kernels, len(trials), self.width), np.int32)
-        for k, t in in_stacks(np.ones(ranks.shape[1:3], bool), self.rows, self.width):
+        ranks = np.empty((2, self.kernels, len(trials), self.arrangements), np.int32)
+        for k, t in in_stacks(np.ones(ranks.shape[1:3], bool), self.rows, self.arrangements):
             values = self._values(k, trials[t], np.float32)
             ranks[:, k, t] = compiled.stacked.rank_bounds(*values, self.reference_set.labellings)
         return ranks
@@ -108,51 +113,55 @@ class SmallestP(NullDistribution):
         form = self._form(kernels, trials)
         return form.estimates(np.arange(len(trials)), form.reference_set.picks[:, columns], dtype)
 
-    def _hopeful(self, limit: int) -> Integers:
+    def _may_reject(self, limit: int) -> Integers:
         """The trials that may reject. One kernel must do so alone, and those tests stop early."""
         # Among many labellings one nearly always does, so there is nothing to save.
-        hopeless = np.full((1, self.trials), self.reference_set.labellings == 1)
+        is_accepted = np.full((1, self.trials), self.reference_set.labellings == 1)
         for kernel in range(self.kernels):
-            for k, t in in_stacks(hopeless, self.rows, self.width):
-                hopeless[0, t] = self._form(k + kernel, t).rejections(limit) == 0
-        return np.flatnonzero(~hopeless)
+            for k, t in in_stacks(is_accepted, self.rows, self.arrangements):
+                is_accepted[0, t] = self._form(k + kernel, t).rejections(limit) == 0
+        return np.flatnonzero(~is_accepted)
 
     def _reaching(self, trial: int, ranks: Integers, limit: int | None = None) -> Integers:
         """The permutations that reach each labelling: exactly, or on the right side of `limit`."""
-        judged = self.reference_set.labellings
+        labellings = self.reference_set.labellings
         low, high = (ranks * np.intp(self.kernels) + np.arange(self.kernels)[:, None]).min(axis=1)
-        sure = np.searchsorted(np.sort(high[judged:]), low[:judged])
-        possible: Integers = np.searchsorted(np.sort(low[judged:]), high[:judged])
+        sure = np.searchsorted(np.sort(high[labellings:]), low[:labellings])
+        possible: Integers = np.searchsorted(np.sort(low[labellings:]), high[:labellings])
         unsure = sure < possible if limit is None else (sure <= limit) & (possible > limit)
         if unsure.any():
-            possible[unsure] = self._exactly(trial, ranks, np.flatnonzero(unsure))[1]
+            possible[unsure] = self._exact_scores(trial, ranks, np.flatnonzero(unsure))[1]
         return possible
 
-    def _exactly(self, trial: int, ranks: Integers, chosen: Integers) -> tuple[Integers, Integers]:
+    def _exact_scores(
+        self, trial: int, ranks: Integers, chosen: Integers
+    ) -> tuple[Integers, Integers]:
         """The scores of the chosen labellings, and the permutations that reach each.
 
         Only the ranks near theirs are redone in float64, and only under kernels that need it.
         """
-        judged, (lows, highs) = self.reference_set.labellings, ranks.astype(np.intp)
-        least, most = lows[:, chosen].min(), highs[:, chosen].min(axis=0).max()
+        labellings = self.reference_set.labellings
+        (lows, highs) = ranks.astype(np.intp)
+        least = lows[:, chosen].min()
+        most = highs[:, chosen].min(axis=0).max()
         near = (lows <= most + 1) & (highs >= least - 1)
-        in_doubt = (near & (lows < highs)).any(axis=1)
+        is_unsure = (near & (lows < highs)).any(axis=1)
         # Where a value is not redone, anything that keeps the order stands in for it.
-        table = np.where(in_doubt[:, None], np.where(highs < least - 1, np.inf, -np.inf), -lows)
+        table = np.where(is_unsure[:, None], np.where(highs < least - 1, np.inf, -np.inf), -lows)
         ties = np.zeros(self.kernels)
-        for k, t in in_stacks(in_doubt[:, None], self.rows, self.width):
+        for k, t in in_stacks(is_unsure[:, None], self.rows, self.arrangements):
             columns = np.flatnonzero(near[k].any(axis=0))
             found, ties[k] = self._values(k, t + trial, np.float64, columns)
             cells = np.ix_(k, columns)
             table[cells] = np.where(near[cells], found, table[cells])
-        scores = np.full((len(chosen), 1 + self.width - judged), np.iinfo(np.intp).max)
+        scores = np.full((len(chosen), 1 + self.arrangements - labellings), np.iinfo(np.intp).max)
         for kernel, (values, tie, high) in enumerate(zip(table, ties, highs, strict=True)):
-            if in_doubt[kernel]:
+            if is_unsure[kernel]:
                 own = np.flatnonzero(near[kernel])
-                below = np.searchsorted(np.sort(values[judged:]), values[own] - tie)
-                high[own] = self.reference_set.permutations - below + (own < judged)
+                below = np.searchsorted(np.sort(values[labellings:]), values[own] - tie)
+                high[own] = self.reference_set.permutations - below + (own < labellings)
             # Each labelling is ranked with the permutations, as if it were the observed one.
-            of_others = high[judged:] + (values[chosen, None] >= values[judged:] - tie)
+            of_others = high[labellings:] + (values[chosen, None] >= values[labellings:] - tie)
             ranked = np.hstack([high[chosen, None], of_others])
             np.minimum(scores, ranked * self.kernels + kernel, out=scores)
         return scores[:, 0], (scores[:, 1:] <= scores[:, :1]).sum(axis=1)

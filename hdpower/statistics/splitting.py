@@ -1,4 +1,4 @@
-"""What splitting N units into two groups does to the sums of a matrix within and between them.
+"""The sums of a matrix within and between two groups, as functions of the split of N units.
 
 Write the matrix as v_ij = mean + a_i + a_j + w_ij, where a and every row of w sum to 0. Then all
 three sums depend on the split only through two numbers, each with a mean of 0 over all splits:
@@ -24,15 +24,18 @@ from hdpower.core.rule import TIE, NullDistribution
 
 @dataclass(frozen=True)
 class Splitting:
-    """For each trial's matrix, in units of `matrix.weights.values`: a, and the SDs of q and D."""
+    """The decomposition above of each trial's matrix, in the units of `matrix.weights.values`."""
 
     matrix: Matrix
     effects: Floats
+    """[t, i] is a_i in trial t."""
     deviations: Floats
+    """[t] holds the standard deviations of q and D over all splits."""
 
     @staticmethod
     def of(matrix: Matrix, n: int, m: int) -> Splitting:
-        weights, size = matrix.weights, n + m
+        weights = matrix.weights
+        size = n + m
         effects = np.zeros((len(weights.means), size))
         compiled.sums.add_row_sums(weights.values, weights.means, effects)
         effects /= size - 2
@@ -43,9 +46,8 @@ class Splitting:
             )
         ]
         norms = np.sqrt(np.column_stack([squares, np.vecdot(effects, effects)]))
-        norms[norms <= TIE * (weights.levels * weights.units)[:, None]] = (
-            0  # Only rounding is left.
-        )
+        is_rounding = norms <= TIE * (weights.levels * weights.units)[:, None]
+        norms[is_rounding] = 0
         split = n * m / (size * (size - 1))
         shares = [split * (n - 1) * (m - 1) / ((size - 2) * (size - 3)), split]
         return Splitting(matrix, effects, norms * np.sqrt(shares))
@@ -72,8 +74,10 @@ class SquaredNorm(NullDistribution):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        weights, maps = self.splitting.matrix.weights, self.maps[trials]
-        picks, words = np.ascontiguousarray(picks), self.reference_set.arrangements.words[..., 0]
+        weights = self.splitting.matrix.weights
+        maps = self.maps[trials]
+        picks = np.ascontiguousarray(picks)
+        words = self.reference_set.arrangements.words[..., 0]
         forms, form_errors = self.form.in_units(trials, picks, dtype)
         units = weights.units[trials] / self.form.shares.sum()
         q = forms * (-weights.sign * units[:, None])

@@ -11,6 +11,7 @@ from hdpower.core.design import Design
 from hdpower.families import FAMILIES
 from hdpower.families.family import DIVERGENCE_KEYS
 from hdpower.statistics import TESTS
+from hdpower.statistics.graph import OnGraph
 
 LEVEL = 0.05
 BANDWIDTHS = ["d^0", "d^0.5", "d^1", "d^2", "median"]
@@ -20,9 +21,12 @@ CASES = [
     for problem in entry.problems
     if entry.build().is_exact
 ]
-COUNTS = ("knn", "edge_count", "generalized_edge_count")
-"""Their values are whole numbers, whose ties keep them under the level."""
 GAUSSIAN = {"two_sample": "gaussian_mean", "independence": "gaussian_dependence"}
+
+
+def counts_edges(name):
+    """A count is a whole number, whose ties keep its test under the level."""
+    return isinstance(TESTS[name].build(), OnGraph)
 
 
 def variants(name):
@@ -58,7 +62,7 @@ def assert_holds_level(table, exact=True):
 @pytest.mark.parametrize(("name", "problem"), CASES)
 def test_every_test_holds_its_level(name, problem):
     table = sizes(no_effect(GAUSSIAN[problem]), problem, variants(name), [1, 10, 200], 700)
-    assert_holds_level(table, exact=name not in COUNTS)
+    assert_holds_level(table, exact=not counts_edges(name))
 
 
 @pytest.mark.parametrize("name", ["mmd", "hsic"])
@@ -74,7 +78,7 @@ def test_every_test_holds_its_level_in_every_family(family):
     tests = [
         test
         for name, fits in CASES
-        if fits == problem and name not in COUNTS
+        if fits == problem and not counts_edges(name)
         for test in variants(name)
     ]
     d = [2 if family == "gaussian_blobs" else 1, 10, 100, 1000]
@@ -169,7 +173,7 @@ def test_every_test_holds_its_level_under_every_design(draw, name, problem, tria
     low, high = stats.binom.interval(1 - 1e-3 / len(UNDER_DESIGNS), trials, LEVEL)
     count = rejections_under(draw, name, problem, trials)
     print(f"size {draw.__name__} {name} {count / trials:.4f}")
-    assert (0 if name in COUNTS else low) <= count <= high
+    assert (0 if counts_edges(name) else low) <= count <= high
 
 
 @pytest.mark.parametrize("draw", [strata, clusters, blocks])
