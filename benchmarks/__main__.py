@@ -35,6 +35,7 @@ SECTIONS = {
     "spread-sizes": model_sizes.spread_sizes,
     "subject-sizes": model_sizes.subject_sizes,
     "bias": bias.bias,
+    "worth": bias.worth,
     "coverage": bias.coverage,
     "solved-coverage": bias.solved_coverage,
     "cores": costs.cores,

@@ -72,6 +72,28 @@ def _study(effect, n, d, test="energy", permutations=199):
     return {"alternative": alternative, "n": n, "d": d, "tests": test, "permutations": permutations}
 
 
+def worth(trials=1024):
+    """The single decisions that a data set is worth: p(1 − p) over the variance of its share."""
+    yield "Test", "n", "d", "Power", "Relabelled", "With the signal", "And the noise"
+    narrow = {"statistic": "mmd", "bandwidth": "d^0.25"}
+    for name, study in [
+        ("`energy`", _study(1, 13, 5)),
+        ("`energy`", _study(3, 20, 1000, permutations=999)),
+        ("`energy`", _study(1, 100, 100, permutations=999)),
+        ("`mmd`", _study(1, 100, 1000, "mmd", 999)),
+        ("`mmd`, a narrow kernel", _study(1, 100, 100, narrow, 999)),
+        ("`dcor`", _study(0.7, 12, 1, "dcor")),
+        ("`dcor`", _study(0.7, 50, 5, "dcor", 999)),
+    ]:
+        run = Trials(load_study(study).rows).run
+        stacks = [next(run(range(first, first + 16)))[1] for first in range(0, trials, 16)]
+        shares, signal, noise = np.vstack(stacks).T
+        steps = shares, controlled(shares, signal, 0 * noise), controlled(shares, signal, noise)
+        power = shares.mean()
+        worths = (f"{power * (1 - power) / each.var():.0f}" for each in steps)
+        yield name, f"{study['n']}", f"{study['d']:,}", f"{power:.2f}", *worths
+
+
 _COVERED = {
     "energy, n 30, near the level": _study(0.1, 30, 2),
     "energy, n 10, d 1,000": _study(1, 10, 1000),
@@ -90,7 +112,7 @@ def coverage(seeds=500):
     """The share of whole runs whose interval holds the power, and the bias from stopping."""
     yield "Study", "Power", "30 trials", "`precision: 0.02`", "Its bias"
     for name, study in _COVERED.items():
-        truth = hdpower.run(study | {"precision": 0.001, "seed": seeds})["power"].item()
+        truth = hdpower.run(study | {"trials": 10**6 // study["n"], "seed": seeds})["power"].item()
         covered = []
         for changes in ({"trials": 30}, {"precision": 0.02}):
             runs = [hdpower.run(study | changes | {"seed": seed}).iloc[0] for seed in range(seeds)]

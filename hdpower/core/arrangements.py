@@ -26,7 +26,8 @@ class Arrangements:
     @cached_property
     def labels(self) -> Integers:
         """[b, i] is the group of unit i."""
-        groups, last = self.design.roles, len(self.design.sizes) - 1
+        groups = self.design.roles
+        last = len(self.design.sizes) - 1
         labels = np.full(self.orders.shape, last, np.min_scalar_type(last))
         places = np.flatnonzero(groups < last).astype(np.uint32)
         compiled.shuffling.fill_labels(self.orders, places, groups[places], labels)
@@ -35,7 +36,8 @@ class Arrangements:
     @cached_property
     def words(self) -> Words:
         """Bit i % 64 of [i // 64, b, g] is set where unit i is in group g. Two groups need one."""
-        count, groups = -(-self.design.size // 64), len(self.design.sizes)
+        count = -(-self.design.size // 64)
+        groups = len(self.design.sizes)
         words = np.empty((count, len(self.orders), groups if groups > 2 else 1), np.uint64)
         flags = np.zeros(64 * count, np.int8)
         for group, places in enumerate(self.design.members[: words.shape[2]]):
@@ -43,7 +45,7 @@ class Arrangements:
         return words
 
     def take(self, numbers: Integers) -> Arrangements:
-        """A few of them, whose attributes are quicker to work out than those of all."""
+        """The arrangements with these numbers, for when only a few need their attributes."""
         return Arrangements(self.design, self.orders[numbers])
 
     @cached_property
@@ -67,7 +69,9 @@ class _Joined(Arrangements):
     """Two sets end to end. What the first has worked out is not worked out again."""
 
     def __init__(self, *parts: Arrangements) -> None:
-        self.design, self._parts, self._offsets = parts[0].design, parts, {}
+        self.design = parts[0].design
+        self._parts = parts
+        self._offsets = {}
 
     def take(self, numbers: Integers) -> Arrangements:
         first, second = (part.orders for part in self._parts)
@@ -196,18 +200,18 @@ class Randomness:
 
     @staticmethod
     def of(rng: np.random.Generator, permutations: int) -> Randomness:
-        """That of a single test."""
+        """The randomness of one test of a user's data."""
         keys = rng.integers(2**64, size=2, dtype=np.uint64)
         return Randomness(permutations, keys[:1], (int(keys[1]),), np.zeros(1, np.intp))
 
     def rng(self, trial: int) -> np.random.Generator:
-        """The same stream at each call, for a test that draws numbers of its own."""
+        """A generator for a test that draws numbers of its own. It restarts at each call."""
         return np.random.default_rng(int(self.keys[trial]))
 
     def reference_set(
         self, design: Design, log_ratios: Floats | None, ordered: bool
     ) -> ReferenceSet:
-        """Tests of the same data share it."""
+        """The labellings and permutations of each trial, which tests of the same data share."""
         if (design, ordered) not in self._reference_sets:
             self._reference_sets[design, ordered] = self._reference_set(design, log_ratios, ordered)
         return self._reference_sets[design, ordered]
@@ -220,7 +224,8 @@ class Randomness:
         self, design: Design, log_ratios: Floats | None, ordered: bool
     ) -> ReferenceSet:
         arrangements = self.permute(design, self.permutations, self.set_keys, ordered)
-        drawn, count = len(arrangements.orders), self.labellings
+        drawn = len(arrangements.orders)
+        count = self.labellings
         each = (drawn - 1) // len(self.set_keys)
         picks = np.zeros((len(self.keys), count + each), np.intp)
         picks[:, count:] = np.arange(1, 1 + each) + each * self.sets[:, None]

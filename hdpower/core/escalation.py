@@ -77,7 +77,8 @@ class LeadingTerms:
     def estimates(
         self, loop: Callable[..., None], trials: Integers, picks: Integers
     ) -> tuple[Floats, Floats]:
-        (weights, error_bounds), sums = self._first_pass, np.empty(picks.shape)
+        (weights, error_bounds) = self._first_pass
+        sums = np.empty(picks.shape)
         loop(self.terms, weights, trials, np.ascontiguousarray(picks), sums)
         return sums, error_bounds[trials]
 
@@ -86,7 +87,8 @@ class LeadingTerms:
         return np.exp(self.logs[:, 1:] - self.logs[:, :-1])
 
     def resolve(self, picks: Integers, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        trials, scratch = np.flatnonzero(unsure.any(axis=1)), np.empty((2, self.logs.shape[1]))
+        trials = np.flatnonzero(unsure.any(axis=1))
+        scratch = np.empty((2, self.logs.shape[1]))
         bounds = self._ratios, self.rest, self.tolerances
         self.loop(self.terms, (trials, picks, pivots, unsure, signs, *bounds, scratch))
 

@@ -55,7 +55,10 @@ class Weights:
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """In each trial ρ = raised or, given rates, 2 − 2 exp(−rate · raised), on pairs of `size`."""
+    """In each trial ρ = raised or, given rates, 2 − 2 exp(−rate · raised), on pairs of `size`.
+
+    `raised` holds the packed distances to the semimetric's power.
+    """
 
     size: int
     raised: Floats
@@ -102,8 +105,10 @@ class Matrix:
         if self.rates is None:
             return Weights.of(self.raised, least, least + 1)
         # A wide kernel is 1 less a little, of which only that little varies.
-        peaked, floors = usual >= 1, np.where(self._narrow, _NARROW_FLOOR, _FLOOR)
-        origins, less = self._smallest * peaked, np.where(peaked, 0.0, 1.0)
+        peaked = usual >= 1
+        floors = np.where(self._narrow, _NARROW_FLOOR, _FLOOR)
+        origins = self._smallest * peaked
+        less = np.where(peaked, 0.0, 1.0)
         values = compiled.elementary.decays(self.raised, origins, self.rates, floors, less)
         return Weights.of(values, 2 - 2 * less, -2 * np.exp(-least * peaked))
 
@@ -131,14 +136,16 @@ class Matrix:
         """
         if design.units is None:
             return self
-        units, means = design.units.astype(np.uint32), []
+        units = design.units.astype(np.uint32)
+        means = []
         for trial, raised in enumerate(self.raised):
             if self.rates is None:
                 mean = _block_means(raised, units)
             elif centroids:
                 mean = _block_means(-2 * _less_one(raised, self.rates[trial]), units)
             else:  # The raised distance whose kernel is the mean kernel, without underflow
-                rate, excess = self.rates[trial], raised.copy()
+                rate = self.rates[trial]
+                excess = raised.copy()
                 least = np.full((design.size, design.size), np.inf)
                 compiled.sums.take_least_by_units(excess, units, least)
                 mean = np.minimum(least, least.T)

@@ -73,7 +73,8 @@ class QuadraticForm(PairwiseForm):
         return self.slope * (diagonal - centred)
 
     def statistics(self, trial: int) -> Floats:
-        values, weights = super().statistics(trial), self.matrix.weights
+        values = super().statistics(trial)
+        weights = self.matrix.weights
         unit = abs(weights.scales[trial]) * weights.units[trial]
         return np.asarray(self.statistic(trial) + self.slope * unit * (values - values[0]))
 
@@ -98,7 +99,8 @@ class QuadraticForm(PairwiseForm):
 
         By Cauchy and Schwarz, Σ_{i>j} |u_i u_j w_ij| ≤ ‖u‖² ‖w‖ / √2, which bounds the terms.
         """
-        sizes, weights = self.sizes, self.matrix.weights
+        sizes = self.sizes
+        weights = self.matrix.weights
         picks = np.ascontiguousarray(picks)
         scales = -weights.sign / weights.units
         ties = self.tolerances * weights.levels
@@ -121,7 +123,8 @@ class QuadraticForm(PairwiseForm):
             columns = picks[..., None] * len(sizes) + np.arange(len(sizes))
             columns = columns.reshape(len(picks), -1)
             sums = compiled.splits.split_forms(*stack, columns, np.array([1, 0], dtype))
-            values, terms = sums.reshape(*picks.shape, -1) @ self.shares, self._terms
+            values = sums.reshape(*picks.shape, -1) @ self.shares
+            terms = self._terms
         return values, 2 * terms * (ROUNDING[dtype] + ties[trials])
 
     @property
@@ -129,7 +132,8 @@ class QuadraticForm(PairwiseForm):
         return math.hypot(*(self.shares * self.sizes)) / math.sqrt(2)
 
     def _visited(self, trials: Integers, picks: Integers) -> Floats:
-        weights, sums = self.matrix.weights, np.zeros(picks.shape)
+        weights = self.matrix.weights
+        sums = np.zeros(picks.shape)
         by_group = np.concatenate(self.design.members)
         orders = self.reference_set.arrangements.orders.take(by_group, axis=1)
         edges = np.append(0, np.cumsum(self.sizes))
@@ -142,7 +146,8 @@ class QuadraticForm(PairwiseForm):
         return ~(self.matrix.weights.norms > 0)
 
     def _change(self, trial: int, some: Arrangements, k: int) -> tuple[float, float]:
-        weights, shares = self.matrix.weights, self.shares
+        weights = self.matrix.weights
+        shares = self.shares
         change, size = compiled.exact.within_change(
             weights.values[trial], 0.0, some.labels[0], shares, some.labels[k], shares
         )

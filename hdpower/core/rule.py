@@ -46,7 +46,8 @@ class NullDistribution(ABC):
     ) -> tuple[Floats, Floats]:
         """An increasing function of the statistic, and the largest gap that is not conclusive.
 
-        They are for picks[k] in trials[k], and need no more precision than `dtype` has.
+        picks[k] numbers the reference set's arrangements that are wanted in trials[k]. The values
+        need no more precision than `dtype` has.
         """
 
     def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
@@ -84,24 +85,26 @@ class NullDistribution(ABC):
         They are those above the critical value, which is the permutations' (limit + 1)-th largest.
         """
         reference_set = self.reference_set
-        (trials, width), judged = reference_set.picks.shape, reference_set.labellings
-        rejected, rooms = np.zeros(trials, np.intp), np.full(trials, limit)
+        trials, width = reference_set.picks.shape
+        labellings = reference_set.labellings
+        rejected = np.zeros(trials, np.intp)
+        limits_left = np.full(trials, limit)
         if limit < 0:
             return rejected
-        hopeful, values, error_bounds = _estimates(self, limit)
-        critical = _critical_values(values[:, judged:], limit)
+        may_reject, values, error_bounds = _estimates(self, limit)
+        critical = _critical_values(values[:, labellings:], limit)
         if self.first_dtype is not np.float32:
-            rows = self._refine(hopeful, values, error_bounds, critical)
-            critical[rows] = _critical_values(values[rows, judged:], limit)
-        signs = _signs(values[:, :judged] - critical, error_bounds[:, None])
-        rejected[hopeful] = (signs > 0).sum(axis=1)
+            rows = self._refine(may_reject, values, error_bounds, critical)
+            critical[rows] = _critical_values(values[rows, labellings:], limit)
+        signs = _signs(values[:, :labellings] - critical, error_bounds[:, None])
+        rejected[may_reject] = (signs > 0).sum(axis=1)
         if self.is_approximate and len(rows := np.flatnonzero(~signs.all(axis=1))):
             # A labelling within one bound of the critical value is decided by those within two.
-            near = _signs(values[rows, judged:] - critical[rows], 2 * error_bounds[rows, None])
+            near = _signs(values[rows, labellings:] - critical[rows], 2 * error_bounds[rows, None])
             undecided = np.zeros((trials, width), bool)
-            undecided[hopeful[rows]] = np.hstack([signs[rows], near]) == 0
-            rooms[hopeful[rows]] -= (near > 0).sum(axis=1)
-            rejected += _bisect(self, undecided, rooms)
+            undecided[may_reject[rows]] = np.hstack([signs[rows], near]) == 0
+            limits_left[may_reject[rows]] -= (near > 0).sum(axis=1)
+            rejected += _bisect(self, undecided, limits_left)
         return rejected
 
     def _refine(
@@ -121,6 +124,7 @@ class NullDistribution(ABC):
         return rows
 
     def _in_float64(self, trial: int, picks: Integers) -> Margins:
+        """The margins of these arrangements over the first, from a pass in float64."""
         (values,), (error_bound,) = self.estimates(np.array([trial]), picks[None], np.float64)
         return values - values[0], error_bound
 
@@ -138,7 +142,8 @@ class NullDistribution(ABC):
             if len(columns) <= least:
                 continue
             found = _signs(*margins(trial, self.reference_set.picks[trial, columns]))
-            signs[trial, columns], unsure[trial, columns[1:]] = found, found[1:] == 0
+            signs[trial, columns] = found
+            unsure[trial, columns[1:]] = found[1:] == 0
 
 
 def _critical_values(permuted: Floats, limit: int) -> Floats:
@@ -148,6 +153,7 @@ def _critical_values(permuted: Floats, limit: int) -> Floats:
 
 
 def _signs(margins: Floats, error_bounds: Floats | float) -> Integers:
+    """1 or −1 where a margin is surely above or below 0, and otherwise 0."""
     above, below = margins > error_bounds, margins < -error_bounds
     signs: Integers = above.view(np.int8) - below.view(np.int8)
     return signs
@@ -168,50 +174,57 @@ def rejection_limit(level: float, count: int) -> int:
 def _estimates(null_distribution: NullDistribution, limit: int) -> tuple[Integers, Floats, Floats]:
     """The trials that may still reject, with their estimates and bounds. Others stop early."""
     reference_set, dtype = null_distribution.reference_set, null_distribution.first_dtype
-    hopeful, count = np.arange(len(reference_set.picks)), reference_set.permutations
+    may_reject = np.arange(len(reference_set.picks))
+    count = reference_set.permutations
     # Among many labellings one nearly always comes close, so there is nothing to save.
-    done = count if reference_set.labellings > 1 else _enough(limit, 0, 0, count)
+    done = count if reference_set.labellings > 1 else _next_batch_end(limit, 0, 0, count)
     first = reference_set.picks[:, : reference_set.labellings + done]
-    values, error_bounds = null_distribution.estimates(hopeful, first, dtype)
+    values, error_bounds = null_distribution.estimates(may_reject, first, dtype)
     while done < count:
         signs = _signs(values[:, 1:] - values[:, :1], error_bounds[:, None])
         reached = (signs > 0 if null_distribution.is_approximate else signs >= 0).sum(axis=1)
         stays = reached <= limit
-        hopeful, values, error_bounds = hopeful[stays], values[stays], error_bounds[stays]
-        if not len(hopeful):
-            return hopeful, np.empty((0, 1 + count)), error_bounds
-        start, done = done, _enough(limit, done, int(reached[stays].max()), count)
+        may_reject, values, error_bounds = may_reject[stays], values[stays], error_bounds[stays]
+        if not len(may_reject):
+            return may_reject, np.empty((0, 1 + count)), error_bounds
+        start = done
+        done = _next_batch_end(limit, done, int(reached[stays].max()), count)
         more, wider = null_distribution.estimates(
-            hopeful, reference_set.picks[hopeful, 1 + start : 1 + done], dtype
+            may_reject, reference_set.picks[may_reject, 1 + start : 1 + done], dtype
         )
-        values, error_bounds = np.hstack([values, more]), np.maximum(error_bounds, wider)
-    return hopeful, values, error_bounds
+        values = np.hstack([values, more])
+        error_bounds = np.maximum(error_bounds, wider)
+    return may_reject, values, error_bounds
 
 
-def _enough(limit: int, done: int, reached: int, count: int) -> int:
+def _next_batch_end(limit: int, done: int, reached: int, count: int) -> int:
     """The permutations that should pass the limit, at the rate seen so far."""
     enough = max(int(1.25 * (limit + 1) * (done + 2) / (reached + 1)) + 8, 2 * done)
     return count if enough > 0.8 * count else enough
 
 
-def _bisect(null_distribution: NullDistribution, undecided: Bools, rooms: Integers) -> Integers:
-    """Count the undecided labellings that at most `rooms` undecided permutations reach.
+def _bisect(
+    null_distribution: NullDistribution, undecided: Bools, limits_left: Integers
+) -> Integers:
+    """Count the undecided labellings that at most `limits_left` undecided permutations reach.
 
     One labelling is compared exactly with all others. If it rejects, so do those that reach it.
     If not, nor do those that it reaches. Either way only one side of it is left to decide.
     """
-    judged, trials = null_distribution.reference_set.labellings, np.arange(len(rooms))
-    rejected = np.zeros(len(rooms), np.intp)
-    while (busy := undecided[:, :judged].any(axis=1)).any():
+    labellings = null_distribution.reference_set.labellings
+    trials = np.arange(len(limits_left))
+    rejected = np.zeros(len(limits_left), np.intp)
+    while (busy := undecided[:, :labellings].any(axis=1)).any():
         undecided &= np.reshape(busy, (-1, 1))
-        pivots, unsure = undecided.argmax(axis=1), undecided.copy()
+        pivots = undecided.argmax(axis=1)
+        unsure = undecided.copy()
         unsure[trials, pivots] = False
         signs = np.zeros(undecided.shape, np.int8)
         null_distribution.resolve(pivots, unsure, signs)
         reaches = undecided & (signs >= 0)
-        reached = reaches[:, judged:].sum(axis=1)
-        rejects = reached <= rooms
-        rejected += rejects * reaches[:, :judged].sum(axis=1)
-        rooms = rooms - rejects * reached
+        reached = reaches[:, labellings:].sum(axis=1)
+        rejects = reached <= limits_left
+        rejected += rejects * reaches[:, :labellings].sum(axis=1)
+        limits_left = limits_left - rejects * reached
         undecided &= signs == np.where(rejects, -1, 1).astype(np.int8)[:, None]
     return rejected

@@ -26,7 +26,10 @@ class Side:
     """One variable's matrix, less its mean and in its unit. X has the sign 1 and Y −1."""
 
     def __init__(self, matrix: Matrix, biased: bool, sign: int) -> None:
-        self.matrix, self.rows, self.biased, self.sign = matrix, matrix.size, biased, sign
+        self.matrix = matrix
+        self.rows = matrix.size
+        self.biased = biased
+        self.sign = sign
         self.c = 2 / (self.rows if biased else self.rows - 2)
         self._strips: dict[Any, AnyArray] = {}
 
@@ -95,7 +98,8 @@ class TraceForm(PairwiseForm):
 
     def statistic(self, trial: int) -> float:
         x, y = self.x, self.y
-        a, b = x.matrix.weights, y.matrix.weights
+        a = x.matrix.weights
+        b = y.matrix.weights
         # Centring each entry keeps the digits that an outlier would cancel in the sums.
         xy, xx, yy = compiled.sums.centred_products(
             a.values[trial], x.row_effects(trial), b.values[trial], y.row_effects(trial)
@@ -112,7 +116,8 @@ class TraceForm(PairwiseForm):
         return _covariance(x, y, trial, xy) / math.sqrt(own[0]) / math.sqrt(own[1])
 
     def statistics(self, trial: int) -> Floats:
-        values, rows = super().statistics(trial), self.x.rows
+        values = super().statistics(trial)
+        rows = self.x.rows
         slope = (self.factor or 1) / (rows * (rows if self.x.biased else rows - 3))
         for side in self.x, self.y:
             weights = side.matrix.weights
@@ -125,8 +130,11 @@ class TraceForm(PairwiseForm):
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        x, y, values = self.x, self.y, np.zeros(picks.shape)
-        offsets, picks = self.reference_set.arrangements.offsets(dtype), np.ascontiguousarray(picks)
+        x = self.x
+        y = self.y
+        values = np.zeros(picks.shape)
+        offsets = self.reference_set.arrangements.offsets(dtype)
+        picks = np.ascontiguousarray(picks)
         compiled.pairings.add_traces(
             x.strips(dtype), y.strips(dtype), trials, offsets, picks, values
         )
@@ -139,7 +147,8 @@ class TraceForm(PairwiseForm):
         return constant
 
     def _change(self, trial: int, some: Arrangements, k: int) -> tuple[float, float]:
-        a, b = self.x.matrix.weights, self.y.matrix.weights
+        a = self.x.matrix.weights
+        b = self.y.matrix.weights
         origins, sums = self.x.origins
         change, size = compiled.exact.trace_change(
             a.values[trial],
@@ -159,7 +168,8 @@ class TraceForm(PairwiseForm):
             side.matrix.heaviest(count) for side in (self.x, self.y)
         )
         e, f, logs, counts = _heaviest_products(x_logs, y_logs, count)
-        trials, c = np.arange(len(e))[:, None], self.x.c
+        trials = np.arange(len(e))[:, None]
+        c = self.x.c
         ends = [end[trials, e] for end in x_ends] + [
             np.where(counts, end[trials, f], -1) for end in y_ends
         ]
@@ -174,7 +184,9 @@ class TraceForm(PairwiseForm):
 
 def _covariance(x: Side, y: Side, trial: int, product: float) -> float:
     """dCov², given the product of the U-centred values over all pairs."""
-    n, a, b = x.rows, x.matrix.weights, y.matrix.weights
+    n = x.rows
+    a = x.matrix.weights
+    b = y.matrix.weights
     scale = a.scales[trial] * b.scales[trial]
     if not x.biased:
         return float(2 * product * scale / (n * (n - 3)))

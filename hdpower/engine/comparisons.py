@@ -102,7 +102,9 @@ def _is_null_of(null: Row, row: Row) -> bool:
 
     Any real parameter of a plug-in may be its effect, so there they must differ in just one.
     """
-    family, ours, theirs = row.cell.family, row.cell.family.settings(), null.cell.family.settings()
+    family = row.cell.family
+    ours = row.cell.family.settings()
+    theirs = null.cell.family.settings()
     keys = (ours | theirs).keys() - family.of_y_alone()
     changed = [key for key in keys if ours.get(key) != theirs.get(key)]
     effects = [(family.effect(key), theirs.get(key)) for key in changed]
@@ -156,7 +158,8 @@ def size_adjusted(pvalues: Floats, null: Floats, level: float) -> tuple[float, f
     def power_at(size: float) -> float:
         return float(np.clip((size * (len(null) + 1) - below) / (up_to - below + 1), 0, 1).mean())
 
-    power, trials = power_at(level), len(pvalues)
+    power = power_at(level)
+    trials = len(pvalues)
     # The half rank allows for a cut-off that can only lie at one of the null's p-values.
     reach = Z * math.sqrt(level * (1 - level) / len(null)) + 0.5 / len(null)
     low, high = wilson(power * trials, trials)

@@ -73,7 +73,8 @@ class Controls:
         auxiliary = draws.log_ratios(self.cell, self.name + b"auxiliary", numbers)
         others = np.concatenate([_strengths(design, some) for some in auxiliary])
         values = np.column_stack([_strengths(design, self.log_ratios), others.reshape(-1, count)])
-        means, deviations = values.mean(axis=1), values.std(axis=1)
+        means = values.mean(axis=1)
+        deviations = values.std(axis=1)
         deviations[deviations <= 1e-9 * means] = np.nan
         scores: Floats = (values[:, 0] - means) / deviations
         return scores
@@ -102,7 +103,8 @@ def auxiliary_count(row: Row) -> int:
     With k of them the signal's control misses about 1.5/k of what it could explain, which is about
     four times the rest. So the best k is √(6 × the cost of a trial over that of one of them).
     """
-    cell, family = row.cell, row.cell.family
+    cell = row.cell
+    family = row.cell.family
     if row.view == "log_ratios" and not family.draws_stacks:
         return 0
     values = draws.ratio_values(cell)
@@ -141,9 +143,10 @@ def _interactions(log_ratios: Floats) -> Floats:
 
 
 def _sums_of_squares(directions: Floats, points: Floats) -> tuple[Floats, Floats]:
-    """Those of each data set's columns along these directions, and about their means."""
+    """The sums of squares of each data set's columns along these directions, and in all."""
     trials, rows, _ = points.shape
     means = np.full((trials, 1, rows), rows**-0.5)
     projected = np.concatenate([means, directions], axis=1) @ points
-    squares, flat = np.vecdot(projected, projected), points.mT.reshape(trials, -1)
+    squares = np.vecdot(projected, projected)
+    flat = points.mT.reshape(trials, -1)
     return squares[:, 1:].sum(axis=1), np.vecdot(flat, flat) - squares[:, 0]

@@ -19,7 +19,9 @@ _BATCH_VALUES = 2**15  # Drawing this many takes about as long as Python does to
 
 def blocks(cell: Cell, name: bytes, view: View, trials: range) -> Iterator[Block]:
     """The data of these trials, some columns at a time."""
-    family, size, reduced = cell.family, cell.size, view == "reduced"
+    family = cell.family
+    size = cell.size
+    reduced = view == "reduced"
     batch = 1
     if view != "log_ratios":
         batch = _batch_size(cell, cell.design.rows * drawn_width(cell, view))
@@ -45,7 +47,8 @@ def blocks(cell: Cell, name: bytes, view: View, trials: range) -> Iterator[Block
 
 def log_ratios(cell: Cell, name: bytes, numbers: range) -> Iterator[Floats]:
     """The log ratios of these data sets, a few at a time, drawing as little else as it can."""
-    family, batch = cell.family, _batch_size(cell, ratio_values(cell))
+    family = cell.family
+    batch = _batch_size(cell, ratio_values(cell))
     rngs, wanted = streams(cell, name, numbers, batch)
     for number, rng in enumerate(rngs):
         if family.draws_stacks:

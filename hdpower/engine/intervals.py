@@ -84,7 +84,8 @@ class Tally:
         """
         if self.worth <= self.trials:
             return wilson(self.rejections, self.trials)
-        power, ends = self.power, []
+        power = self.power
+        ends = []
         for side, end in enumerate(wilson(power * self.worth, self.worth)):
             for _ in range(2):
                 share = min(power * (1 - power) / (end * (1 - end)), 1) ** 2 if 0 < end < 1 else 1
@@ -105,7 +106,9 @@ def gain(samples: Sequence[AnyArray]) -> float:
     """
     powers = [_total(shares) / len(shares) for shares in samples]
     squares = np.concatenate([shares - p for shares, p in zip(samples, powers, strict=True)]) ** 2
-    total, trials, free = float(squares.sum()), len(squares), len(squares) - len(samples)
+    total = float(squares.sum())
+    trials = len(squares)
+    free = len(squares) - len(samples)
     if total == 0 or free < _FEWEST_FREE:
         return 1
     binomial = sum(len(shares) * p * (1 - p) for shares, p in zip(samples, powers, strict=True))

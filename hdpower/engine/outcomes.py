@@ -50,17 +50,17 @@ class Ledger:
         self._edges: list[int] = []  # Known trials run from each even entry to the next one.
 
     def add(self, start: int, stop: int, outcomes: int) -> None:
-        first, last, shift = (
-            start * self.bits // 8,
-            -(-stop * self.bits // 8),
-            start * self.bits % 8,
-        )
+        first = start * self.bits // 8
+        last = -(-stop * self.bits // 8)
+        shift = start * self.bits % 8
         self._data += bytes(max(last - len(self._data), 0))
         mask = (1 << (stop - start) * self.bits) - 1
         kept = int.from_bytes(self._data[first:last], "little") & ~(mask << shift)
         self._data[first:last] = (kept | outcomes << shift).to_bytes(last - first, "little")
-        low, high = bisect.bisect_left(self._edges, start), bisect.bisect_right(self._edges, stop)
-        self._edges[low:high] = [start] * (low % 2 == 0) + [stop] * (high % 2 == 0)
+        low = bisect.bisect_left(self._edges, start)
+        high = bisect.bisect_right(self._edges, stop)
+        # An end that falls within known trials, and so at an odd place, is no longer an edge.
+        self._edges[low:high] = [end for end, at in ((start, low), (stop, high)) if at % 2 == 0]
 
     def gaps(self, trials: int) -> Iterator[tuple[int, int]]:
         """The ranges of unknown trials among the first `trials`."""

@@ -64,7 +64,9 @@ class Drawing:
     """
 
     def __init__(self, contrast: Contrast, layout: Layout, reduced: bool, count: int) -> None:
-        self.contrast, self.count, rows = contrast, count, layout.rows
+        self.contrast = contrast
+        self.count = count
+        rows = layout.rows
         self.own_units = _dealt(layout.sizes, count)
         self.own_rows = _dealt([size * layout.cluster_size for size in layout.sizes], count)
         self.row_numbers = np.empty(count * rows, np.intp)
@@ -95,7 +97,8 @@ class Drawing:
 
     def blocks(self, rng: np.random.Generator) -> Iterator[Block]:
         factor, sigma = self.contrast.factor, self.contrast.sigma
-        colour, likelihood = Filter(factor) if factor else None, self._likelihood()
+        colour = Filter(factor) if factor else None
+        likelihood = self._likelihood()
 
         def log_ratios(u: Floats, first: int) -> Floats:
             return self._by_data_set(likelihood.of(u, first), self.own_units)
@@ -126,10 +129,13 @@ class Drawing:
 
     def _standard(self, rng: np.random.Generator, null: bool) -> Iterator[tuple[int, Floats]]:
         """Each block of u, after the number of its first column. If `null`, no row is changed."""
-        contrast, layout, width = self.contrast, self.layout, self.change.width
+        contrast = self.contrast
+        layout = self.layout
+        width = self.change.width
         changed = self.changed if contrast.share == 1 and not null else self._chosen(rng, null)
         radii = self._radii(rng, changed) if self.radial else None
-        filters, first = self.change.filters(), 0
+        filters = self.change.filters()
+        first = 0
         for count, short in self.parts:
             for scores in noise.columns(rng, self.sampler, self.row_numbers, count, short):
                 u = scores
@@ -149,7 +155,8 @@ class Drawing:
 
     def _chosen(self, rng: np.random.Generator, null: bool) -> Integers:
         """The rows that a contaminating share changes."""
-        layout, share = self.layout, 0 if null else self.contrast.share
+        layout = self.layout
+        share = 0 if null else self.contrast.share
         hit = layout.spread(rng.random(self.layout.rows // layout.set_size) < share)
         rows: Integers = np.arange(layout.rows)[self.changed][hit[self.changed]]
         return rows

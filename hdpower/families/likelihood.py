@@ -20,7 +20,9 @@ class Transform:
             idle = np.all(values == neutral)
             return None if idle else np.broadcast_to(values, width)[:, None]
 
-        self.contrast, self.width, self.log_constant = contrast, width, contrast.log_constant()
+        self.contrast = contrast
+        self.width = width
+        self.log_constant = contrast.log_constant()
         self.shift, self.scale = by_column(shift, 0), by_column(contrast.scale, 1)
 
     def filters(self, back: bool = False) -> Sequence[Filter | None]:
@@ -36,7 +38,8 @@ class Transform:
         self, u: Floats, rows: slice | Integers, first: int, filters: Sequence[Filter | None]
     ) -> None:
         """Change these rows of the block that starts at column `first`."""
-        (before, after), last = filters, first + len(u)
+        (before, after) = filters
+        last = first + len(u)
         part = u[: self.width - first, rows]
         if before:
             part = before(part)
@@ -49,7 +52,9 @@ class Transform:
 
     def undone(self, u: Floats, first: int, filters: Sequence[Filter | None]) -> Floats:
         """The e behind each row of a block, if it were a changed one."""
-        (before, after), last, count = filters, first + len(u), max(self.width - first, 0)
+        (before, after) = filters
+        last = first + len(u)
+        count = max(self.width - first, 0)
         e = before(u) if before else u[:count]
         if self.shift is not None:
             e = e - self.shift[first:last]
@@ -67,8 +72,10 @@ class Additive:
     """
 
     def __init__(self, change: Transform, groups: int) -> None:
-        contrast, first_group = change.contrast, np.eye(1, groups)[0]
-        self.change, constant = change, change.log_constant
+        contrast = change.contrast
+        first_group = np.eye(1, groups)[0]
+        self.change = change
+        constant = change.log_constant
         self.terms: Callable[[Floats, int], Floats] = self._gains
         weights: float | Floats = 1.0
         if contrast.is_gaussian and change.scale is None:
@@ -76,7 +83,8 @@ class Additive:
             weights = 0.0 if change.shift is None else change.shift
             constant -= contrast.total(np.square(contrast.shift)) / 2
         elif contrast.is_gaussian and change.shift is None:
-            self.terms, weights = lambda u, first: u * u, (1 - contrast.scale**-2) / 2
+            self.terms = lambda u, first: u * u
+            weights = (1 - contrast.scale**-2) / 2
         signs = first_group if contrast.changes_x else -first_group
         self.weights = np.broadcast_to(weights * signs, (change.width, groups))
         self.constant: Floats = constant * signs[:, None]
@@ -89,7 +97,8 @@ class Additive:
         return ratios
 
     def _gains(self, u: Floats, first: int) -> Floats:
-        contrast, e = self.change.contrast, self.change.undone(u, first, (None, None))
+        contrast = self.change.contrast
+        e = self.change.undone(u, first, (None, None))
         return contrast.changed_law.log_kernel(e) - contrast.law.log_kernel(u)
 
 
@@ -109,7 +118,9 @@ class Joint:
 
     def of(self, u: Floats, first: int) -> Floats:
         """Take the next block. The last gives the log ratios, and the others zeros."""
-        contrast, layout, u = self.change.contrast, self.layout, u[: self.columns - first]
+        contrast = self.change.contrast
+        layout = self.layout
+        u = u[: self.columns - first]
         plain = self._terms(contrast.law, u)
         changed = self._terms(contrast.changed_law, self.change.undone(u, first, self.filters))
         roles = (changed, plain) if contrast.changes_x or not layout.paired else (plain, changed)
@@ -129,7 +140,8 @@ class Joint:
 
     def _gains(self, plain: Floats, changed: Floats) -> Floats:
         """The log of each set's density with the effect, over that without."""
-        contrast, rows = self.change.contrast, self.layout.set_size
+        contrast = self.change.contrast
+        rows = self.layout.set_size
         gains = over_radii(contrast.changed_law, changed, rows * contrast.d)
         gains = gains - over_radii(contrast.law, plain, rows * contrast.d)
         if self.layout.paired:

@@ -42,7 +42,8 @@ def columns(
     smaller. It is a square matrix whose rows have the same inner products in law, however many
     columns it stands for. Reference: Bartlett (1933), "On the theory of statistical regression".
     """
-    size, width = int(rows[-1]) + 1, max(128, 2**16 // len(rows))
+    size = int(rows[-1]) + 1
+    width = max(128, 2**16 // len(rows))
     if not reduced or count <= size:
         for first in range(0, count, width):
             yield sampler(rng, min(width, count - first) * len(rows)).reshape(-1, len(rows))
