@@ -3,8 +3,9 @@
 Each unit's rows of the term RU get a random sign, which gives W = R S R U and the statistic
 tr(W'G*W) / tr(W'VW). G* = R(G − D)R, where D has a block for each unit, chosen so that the blocks
 of G* are zero. This is U-centring, extended to covariates and clusters. It leaves G* a mean of zero
-whatever each unit's own spread, which matters most in high dimension. V holds the blocks of RGR, so
-the statistic is studentised by those spreads. The test is not exact.
+whatever each unit's own spread, which matters most in high dimension. V studentises it. It is the
+blocks of RGR plus a multiple of I that weighs as much in the observed arrangement: the blocks alone
+leave a group of three no power, and I alone rejects too often. The test is not exact.
 
 G stays a packed triangle throughout. With R = I − QQ', RGR = G − QT' − TQ' for a thin matrix T.
 """
@@ -133,7 +134,9 @@ def _correction(anova: Anova, packed: Floats) -> tuple[Floats, Floats]:
     v = anova.factor.reshape(level.shape) * blocks + level * (mask * (i == j) - links @ links.mT)
     signal = (of_term * fit.term).sum(axis=(1, 2)) - (d @ term * term).sum(axis=(1, 2, 3))
     noise = (v @ term * term).sum(axis=(1, 2, 3))
-    t = signal / np.where(noise > anova.rounding, noise, np.inf)
+    v /= np.where(noise > anova.rounding, noise, np.inf).reshape(level.shape)
+    v += mask * (i == j) / np.maximum(fit.df, 1).reshape(-1, 1, 1, 1)
+    t = signal / (1 + (noise > anova.rounding))
     products[:, members[used]] -= ((d + t.reshape(level.shape) * v) @ by_unit(basis))[:, used]
     return basis, correction(basis, products)
 

@@ -194,6 +194,9 @@ class Analysis:
         # Swapping the two rows of a pair is itself a change of sign.
         if test != by_signs and np.diff(design.edges).max() > 2:
             location = self._evaluate(by_signs, sample, comparisons)[0].pvalue
+        if result.pvalue <= LEVEL < location and min(design.sizes) <= 3:
+            note = "the test of location has little power for a group of three or fewer."
+            result = replace(result, notes=(*result.notes, note))
         result, permdisp = replace(result, location_pvalue=location), Permdisp(metric=test.metric)
         if min(design.sizes) >= permdisp.fewest_units(design):
             spread = self._evaluate(permdisp, sample, comparisons)[0]

@@ -75,9 +75,8 @@ def test_signs_follow_their_definition(kind):
     d[blocks] = np.linalg.lstsq(np.kron(r, r)[blocks.ravel()][:, blocks.ravel()], gram[blocks])[0]
     centred = gram - r @ d @ r
     bits = null.reference_set.arrangements[0, :, None] >> units.astype(np.uint64) & 1
-    ratios = [
-        (s @ (centred * h) @ s) / (s @ (r @ (gram * blocks) @ r * h) @ s) for s in 1 - 2.0 * bits
-    ]
+    v = gram * blocks / np.sum(gram * blocks * h) + np.eye(N) / np.trace(h)
+    ratios = [(s @ (centred * h) @ s) / (s @ (r @ v @ r * h) @ s) for s in 1 - 2.0 * bits]
     assert np.abs(centred[blocks]).max() < 1e-9
     assert define.p_value(null) == define.share_reaching(ratios, 1e-8)
 
