@@ -63,6 +63,8 @@ class Test(ABC):
     """Whether its statistic takes out the strata's effects. Otherwise it is given residuals."""
     fewest_for_pvalue = 0
     """The smallest group, or number of paired rows, at which an inexact p-value holds its level."""
+    assumes = "a null distribution that holds in large samples"
+    """What its p-value rests on, where that is not exact."""
     has_power_formula = False
     """Whether a pilot's formula gives its power. It then has `matrices` and `biased`."""
     compares_means = False

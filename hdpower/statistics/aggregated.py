@@ -19,6 +19,7 @@ from hdpower.statistics.geometry import y_metric_option
 from hdpower.statistics.grids import KINDS, Grid, OnGrid, in_stacks, positive_quantiles
 from hdpower.statistics.smallest_p import SmallestP
 
+_TWO_STAGES = "quantiles that are estimated from half of the permutations"
 CALIBRATIONS["two_stage"] = Calibration(
     lambda test, sample, rng: test.null_distribution(sample, rng).two_stage_pvalues(rng),
     check=lambda test, design: None,
@@ -42,6 +43,7 @@ class MmdAgg(OnGrid):
 
     title = "MMDAgg"
     most_resampled = 1.5  # Beyond that it finds the gaps between a pilot's rows.
+    assumes = _TWO_STAGES
     is_rank = True
 
     def published_gammas(self, kind: str, distances: Distances, rows: int) -> Floats:
@@ -83,6 +85,7 @@ class HsicAgg(OnGrid):
     calibration: str = calibration_option("two_stage")
 
     title = "HSICAgg"
+    assumes = _TWO_STAGES
     is_rank = True
 
     def fewest_units(self, design: Design) -> int:

@@ -28,6 +28,7 @@ class ChenQin(Asymptotic):
     metric: str = metric_option()
 
     title = "Chen–Qin"
+    assumes = "a null distribution that holds for many rows and many weakly correlated columns"
     fewest_for_pvalue = 20
     compares_means = True
     most_resampled = math.inf

@@ -27,6 +27,7 @@ class DcorT(Asymptotic):
     y_metric: str = y_metric_option()
 
     title = "dCor t test"
+    assumes = "a null distribution that holds for many columns in both X and Y"
     fewest_for_pvalue = 10
 
     def needs(self) -> Needs:

@@ -29,6 +29,7 @@ class Hotelling(Asymptotic):
     """
 
     title = "Hotelling's T²"
+    assumes = "Gaussian groups with one covariance"
     compares_means = True
 
     def needs(self) -> Needs:
