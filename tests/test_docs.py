@@ -1,6 +1,7 @@
 """The docs do what they say."""
 
 import contextlib
+import inspect
 import io
 import re
 import runpy
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import hdpower
 from hdpower.config.load import load_study
 
 ROOT = Path(__file__).parents[1]
@@ -84,6 +86,11 @@ def test_the_answers_are_those_shown(cli, name):
 def test_the_reference_is_what_list_prints(launch):
     printed = launch("list", stdout=-1, encoding="utf-8").communicate()[0]
     assert printed == (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+
+
+def test_public_functions_have_a_signature_and_describe_its_parameters():
+    for function in filter(inspect.isfunction, (getattr(hdpower, name) for name in dir(hdpower))):
+        assert all(name in function.__doc__ for name in inspect.signature(function).parameters)
 
 
 def test_the_example_study_is_valid():

@@ -139,7 +139,8 @@ def _question(config: Mapping[str, Any], rows: Sequence[Row]) -> str:
 
 def _with_replay(error: PlanError, job: Job, overrides: Sequence[str]) -> str:
     """The message of a failed trial, with the command or call that repeats it."""
-    number, cell = list(job.plans)[error.plan], error.row.cell
+    number = list(job.plans)[error.plan]
+    cell = error.row.cell
     written = job.study.rows[number].cell.settings()
     at = {key: value for key, value in cell.settings().items() if value != written[key]}
     if job.study.path:

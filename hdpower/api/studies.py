@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hdpower.api import execution
 from hdpower.api.checking import refuse_unrunnable
 from hdpower.api.execution import Folder, Job, Setup
+from hdpower.arrays import DataFrame
 from hdpower.config.document import Config
 from hdpower.config.load import load_study
 from hdpower.config.settings import SIZE
@@ -17,9 +18,6 @@ from hdpower.engine.trials import TrialError, Trials
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import Number, Option, Whole, plain
 from hdpower.results.frame import Results
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def run(
@@ -135,7 +133,8 @@ def solve_one(config: Config, key: str, power: float, most: float | None, setup:
     level = max(row.level or 0 for row in study.rows)
     target = Option(None, Number(round(level + 0.01, 9), 0.999)).parse("power", power)
     with execution.open_workers([study], setup) as workers:
-        room, distinct = workers.room(), dict[Any, tuple[int, unknowns.Unknown]]()
+        room = workers.room()
+        distinct = dict[Any, tuple[int, unknowns.Unknown]]()
         if not for_n:
             refuse_unrunnable([study], room)
         for number, row in enumerate(study.rows):

@@ -70,7 +70,8 @@ def _curves(results: Results, points: Sequence[Point], x: str) -> list[list[str]
 
 def _answers(results: Results) -> list[list[str]]:
     points = points_of(results)
-    key, target = points[0].line.text("solved_for"), points[0].line["target_power"]
+    key = points[0].line.text("solved_for")
+    target = points[0].line["target_power"]
     lines = [["", f"{key} for power {target:g}", "95% interval"]]
     for name, line in zip(_names(results, points, ""), (p.line for p in points), strict=True):
         estimate, low, high = (_short(line.text(f"estimate{end}")) for end in ("", "_low", "_high"))

@@ -72,7 +72,7 @@ class Row:
     rules: Rules = ()
     """Each setting that follows another, with its rule: ("m", "2*n") or ("shift", "kl")."""
     test_rules: Rules = ()
-    """The same for the test's options: ("k", "sqrt(n)")."""
+    """Each option of the test that follows a setting, with its rule: ("k", "sqrt(n)")."""
     m_of_n: Expression | None = None
     """The m that goes with another n, unless the two keep their ratio."""
     per_trial: bool = False
@@ -109,7 +109,8 @@ class Row:
     @cached_property
     def view(self) -> View:
         """The cheapest draw that gives this test the right law."""
-        needs, size = self.test.needs(), self.cell.size
+        needs = self.test.needs()
+        size = self.cell.size
         if needs.log_ratios:
             return "log_ratios"
         rows = size.n + size.m if self.cell.problem == "two_sample" else size.n
@@ -124,11 +125,12 @@ class Row:
         return self.level is not None and self.cell.family.has_formula()
 
     def calculated_power(self, bound: Bound) -> float:
-        cell, level = self.cell, self.level or 0.0
+        cell = self.cell
+        level = self.level or 0.0
         return cell.family.calculated_power(cell.size, level, self.permutations, cell.seed, bound)
 
     def resized(self, **sizes: int) -> Row:
-        """The same test at another n or m."""
+        """The row at another n or m."""
         size = dataclasses.replace(self.cell.size, **sizes)
         return dataclasses.replace(self, cell=dataclasses.replace(self.cell, size=size))
 
@@ -153,7 +155,7 @@ class Row:
         return dataclasses.replace(self, rules=kept(self.rules), test_rules=kept(self.test_rules))
 
     def with_value(self, key: str, value: float) -> Row:
-        """The same test with one parameter of its family changed."""
+        """The row with one parameter of its family changed."""
         family = self.cell.family.with_value(key, value)
         return dataclasses.replace(self, cell=dataclasses.replace(self.cell, family=family))
 

@@ -36,12 +36,16 @@ def has_plugins(row: Row) -> bool:
 
 def compute(chunk: Chunk, seconds: float) -> Progress:
     """Run trials until the chunk is done or the time is up; always at least one."""
-    deadline, trials, done = time.monotonic() + seconds, Trials(chunk.rows), chunk.start
+    deadline = time.monotonic() + seconds
+    trials = Trials(chunk.rows)
+    done = chunk.start
     outcomes: list[list[Floats]] = [[] for _ in chunk.rows]
     # Users' code may be slow at any size, so its stacks grow only as they prove quick.
     stack = 1 if any(map(has_plugins, chunk.rows)) else trials.at_once
     while done == chunk.start or (done < chunk.stop and time.monotonic() < deadline):
-        start, done, since = done, min((done // stack + 1) * stack, chunk.stop), time.monotonic()
+        start = done
+        done = min((done // stack + 1) * stack, chunk.stop)
+        since = time.monotonic()
         for place, some in trials.run(range(start, done)):
             outcomes[place].append(some)
         quick = (done - start) * _STACK_SECONDS / max(time.monotonic() - since, 1e-6)

@@ -1,4 +1,4 @@
-"""The same chunks on a dask.distributed cluster, which itself reruns those that a worker loses."""
+"""Run chunks on a dask.distributed cluster, which itself reruns those that a worker loses."""
 
 import logging
 import math
@@ -56,7 +56,8 @@ class ClusterWorkers(Workers):
                 self._compare_versions()
                 if not threads:
                     _log.warning("Waiting for workers to join %s.", self._address)
-            self._threads, self._counted = threads, time.monotonic()
+            self._threads = threads
+            self._counted = time.monotonic()
         return 2 * sum((self._threads or {}).values())  # One chunk runs, the next is on its way.
 
     def submit(self, chunk: Chunk) -> None:
@@ -172,7 +173,8 @@ def _compute_checked(
     if fingerprint != engine_fingerprint():
         raise RunError(f"a worker's hdpower or numpy draws other numbers. {_SAME_VERSIONS}")
     worker = get_worker()
-    limit, threads = worker.memory_manager.memory_limit, worker.state.nthreads
+    limit = worker.memory_manager.memory_limit
+    threads = worker.state.nthreads
     if any(map(has_plugins, chunk.rows)):
         _refuse_crowding(needed, limit, threads, processes=threads)
         return _compute_in_own_process(run, chunk)

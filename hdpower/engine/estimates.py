@@ -43,7 +43,8 @@ def _calculated(row: Row) -> Power:
 
 def _with_pilot_error(row: Row, most: int, precision: float | None) -> Plan[Power]:
     """Trials stop once their own error is negligible beside the pilot's, or meets the precision."""
-    trials, error = min(most, _FIRST_TRIALS_OF_A_PILOT), None
+    trials = min(most, _FIRST_TRIALS_OF_A_PILOT)
+    error = None
     while True:
         (ledger,) = yield [(row, trials)]
         tally = Tally.of(ledger.shares(trials, row.level))

@@ -66,7 +66,8 @@ def check_plugins(rows: Iterable[Row]) -> None:
 
 def _check_plugins(rows: tuple[Row, ...]) -> tuple[int, ...]:
     """Raise a RunError if a plug-in cannot repeat itself, or a log ratio does not fit its draws."""
-    cell, drawn = rows[0].cell, b""
+    cell = rows[0].cell
+    drawn = b""
     if isinstance(cell.family, PluginFamily):
         relabels = any(row.labellings > 1 for row in rows)
         drawn = _repeated(cell.family.name, cell, partial(_first_draw, cell, relabels))

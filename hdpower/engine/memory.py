@@ -18,7 +18,8 @@ def bytes_of_test(
     test: Test, design: Design, d: int, permutations: int, labellings: int = 1
 ) -> float:
     """The peak of one test on data with d columns."""
-    needs, paired = test.needs(), design.pairs_rows
+    needs = test.needs()
+    paired = design.pairs_rows
     rows, triangle = design.rows * (1 + paired), 4.0 * design.rows**2
     batch = min(permutations + labellings, 2048)
     total = 2 * test.bytes_each(design) * (permutations + labellings) + 48 * permutations
@@ -42,7 +43,8 @@ def bytes_of_test(
 
 def bytes_of_row(row: Row) -> float:
     """The peak of a worker that runs this row."""
-    cell, d = row.cell, row.cell.size.d
+    cell = row.cell
+    d = row.cell.size.d
     if row.is_calculated:
         return PROCESS_BYTES
     if row.view == "reduced":

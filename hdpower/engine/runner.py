@@ -146,7 +146,9 @@ class Runner:
 
         It takes a tenth of each row's, and up to half until the run has repeated `_REPEATS`.
         """
-        before, again, samples = Store(None), Store(None), []
+        before = Store(None)
+        again = Store(None)
+        samples = []
         for want in interrupted:
             before.adopt(want.key, self.store.of_plugins[want.key])
             stored = sum(stop - start for start, stop, _ in self.store.of_plugins[want.key].parts)
@@ -196,7 +198,8 @@ class Runner:
                 continue
             if not answer:
                 continue
-            task, progress = running.pop(id(answer[0])), answer[1]
+            task = running.pop(id(answer[0]))
+            progress = answer[1]
             if isinstance(progress, TrialError):
                 message, place, trial = progress.args
                 raise PlanError(message, task.wanted[place].plan, task.wanted[place].row, trial)

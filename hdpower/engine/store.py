@@ -147,7 +147,8 @@ def _read(path: Path) -> Iterator[tuple[str, int, int, int, int]]:
     """The key, start, stop, bits and packed outcomes of each range of trials in a log."""
     try:
         with path.open("rb") as file:
-            first, lines = file.readline(), file.readlines()
+            first = file.readline()
+            lines = file.readlines()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     header = _HEADER.fullmatch(first)

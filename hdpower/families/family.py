@@ -133,11 +133,11 @@ class Family(ABC):
         return True
 
     def suited_to(self, test: Test) -> tuple[Self, Test]:
-        """It and the test as they run together."""
+        """The family and the test as they run together. A pilot may change either."""
         return self, test
 
     def among(self, tests: Sequence[Test]) -> Self:
-        """It, where a user will choose the best of these tests by their power."""
+        """The family to use where the best of these tests will be chosen by its power."""
         return self
 
     def has_formula(self) -> bool:
@@ -304,7 +304,8 @@ def _solve(divergence: Callable[[float], float], target: float, effect: Effect) 
                 f"no effect within the family's range gives a divergence of {target:g}; "
                 f"the most is about {divergence(high):.3g}."
             )
-        low, high = high, 4 * high
+        low = high
+        high = 4 * high
     while low < (middle := (low + high) / 2) < high:
         low, high = (middle, high) if divergence(middle) < target else (low, middle)
     return high

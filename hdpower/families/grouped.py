@@ -58,7 +58,8 @@ class Layout:
         """From one value for each row, along the last axis, to the sum in each set."""
         if self.set_size == 1:
             return values
-        ones, outer = np.ones(self.set_size), values.shape[:-1]
+        ones = np.ones(self.set_size)
+        outer = values.shape[:-1]
         if self.paired:
             return ones @ values.reshape(*outer, self.set_size, -1)
         return (values.reshape(-1, self.set_size) @ ones).reshape(*outer, -1)
@@ -127,7 +128,7 @@ class Grouped(KnownFamily):
             raise InputError(f"a data set has {rows:,} rows, and the limit is {_MOST_ROWS:,}.", "n")
 
     def settings(self) -> dict[str, Any]:
-        """Those of the design come last, and only where they are given."""
+        """The settings that are given, with those of the design last."""
         given = {key: value for key, value in super().settings().items() if value is not None}
         return dict(sorted(given.items(), key=lambda item: item[0] in DESIGN_KEYS))
 
@@ -147,7 +148,8 @@ class PairedOrClustered(Grouped):
     icc: float | None = option(None, Number(0, 1, "[)"), "the correlation within a cluster")
 
     def layout(self, size: Size) -> Layout:
-        sizes, each = super().layout(size).sizes, self.cluster_size or 1
+        sizes = super().layout(size).sizes
+        each = self.cluster_size or 1
         if self.pair_correlation is not None:
             return Layout(sizes, True, 1, self.pair_correlation)
         return Layout(sizes, False, each, (self.icc or 0.0) if each > 1 else 0.0)

@@ -31,7 +31,7 @@ class Law(ABC):
     def log_constant(self) -> float: ...
 
     def in_scipy(self, stats: Any) -> Any:
-        """The same law from `scipy.stats`, for its quantiles."""
+        """This law as a distribution of `scipy.stats`, for its quantiles."""
         raise NotImplementedError
 
     def log_sums(self, columns: Floats) -> Floats:
@@ -164,7 +164,8 @@ class Student(Law):
         return stats.t(self.df)
 
     def shift_divergence(self, shift: float) -> float:
-        t, df = abs(shift), self.df
+        t = abs(shift)
+        df = self.df
 
         def both_signs(z: Floats) -> Floats:
             # log p/q at z and at −z, added before the first-order terms can cancel.

@@ -100,7 +100,8 @@ class PluginStatistic(_OfSamples, Batched):
         variables = self._variables(data)
         options = self._options(data)
         calls = itertools.count()
-        design, groups = data.design, _groups(data.design)
+        design = data.design
+        groups = _groups(data.design)
 
         def value(order: Integers) -> float:
             if design.groups is None:
@@ -126,7 +127,8 @@ class PluginPValue(_OfSamples, OwnPValue):
         return [self._result(data) for data in trials_of(sample, randomness)]
 
     def _result(self, data: Trial) -> tuple[float, float]:
-        design, samples = data.design, self._variables(data)
+        design = data.design
+        samples = self._variables(data)
         if design.groups is not None:
             rows = [design.rows_of(units) for units in _groups(design)]
             samples = [_taken(samples[0], each) for each in rows]

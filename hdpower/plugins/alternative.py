@@ -53,7 +53,8 @@ class PluginFamily(Family):
         yield Block(variables, log_ratios if self.has_likelihood else None)
 
     def _log_ratios(self, variables: Variables, seed: str) -> Floats:
-        name, rows = f"the log_ratio of {self.name}", len(variables[0])
+        name = f"the log_ratio of {self.name}"
+        rows = len(variables[0])
         with seeded(seed + "ratio"):
             value = self.code.call(lambda own: own.ratio(map(np.copy, variables), self.settings()))
         ratios = returned.array(name, value, (rows,) * len(variables)).clip(-_CERTAIN, _CERTAIN)
@@ -77,7 +78,9 @@ class PluginFamily(Family):
         gaps = np.concatenate(found)
         gaps = gaps[gaps != 0]
         chances = 1 / (1 + np.exp(-np.abs(gaps)))
-        favoured, expected, variance = (gaps > 0).sum(), chances.sum(), chances @ (1 - chances)
+        favoured = (gaps > 0).sum()
+        expected = chances.sum()
+        variance = chances @ (1 - chances)
         if abs(favoured - expected) <= math.sqrt(2 * _SURPRISE * variance) + 2 * _SURPRISE / 3:
             return ""
         meant = "log p − log q, where p is the density of x"

@@ -44,11 +44,9 @@ def seeded(seed: int | str) -> Iterator[None]:
     """
     seeding: Any = np.random.bit_generator  # `default_rng()` takes its seed from `randbits` there.
     with _turn:
-        state, generator, entropy = (
-            random.getstate(),
-            np.random.get_bit_generator(),
-            seeding.randbits,
-        )
+        state = random.getstate()
+        generator = np.random.get_bit_generator()
+        entropy = seeding.randbits
         twister = _idle.pop() if _idle else np.random.MT19937(0)
         try:
             random.seed(seed)

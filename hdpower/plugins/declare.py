@@ -122,7 +122,8 @@ def _entry(declared: Declared, name: str, get_code: Callable[[], Code]) -> Entry
             if key in given or isinstance(value, str | int | float | None)
         )
         if declared.form == "family":
-            problem, has_likelihood = declared.problems[0], bool(declared.log_ratio)
+            problem = declared.problems[0]
+            has_likelihood = bool(declared.log_ratio)
             return PluginFamily(
                 get_code(), shown, name, problem, has_likelihood, declared.no_effect
             )

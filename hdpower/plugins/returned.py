@@ -60,7 +60,7 @@ def array(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def finite(name: str, values: Floats) -> Floats:
-    """The same values, which must all be finite."""
+    """The values, after checking that all are finite."""
     if not np.isfinite(values).all():
         raise PluginError(f"{name} returned {values[~np.isfinite(values)][0]} among its values")
     return values

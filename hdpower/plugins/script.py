@@ -43,7 +43,8 @@ class Script:
 
     @staticmethod
     def read(path: Path) -> Script:
-        text, folder = path.read_bytes(), path.absolute().parent
+        text = path.read_bytes()
+        folder = path.absolute().parent
         modules = own_modules(imported_by(text), folder)
         names = imported_by(text).union(*map(imported_by, modules.values()))
         beside = tuple(
@@ -89,7 +90,8 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         origin, text = files.get(tuple(parts), (None, b""))
         spec = ModuleSpec(name, self, loader_state=(package, text))
         if origin:
-            spec.origin, spec.has_location = str(origin), True
+            spec.origin = str(origin)
+            spec.has_location = True
         if is_folder:
             spec.submodule_search_locations = (
                 [str(script.file.parent.joinpath(*parts))] if parts else []
@@ -151,7 +153,8 @@ def own_modules(names: Iterable[str], folder: Path | None = None) -> dict[Path, 
     They are sought in `folder` first, and then wherever Python imports from.
     """
     files: dict[Path, bytes] = {}
-    waiting, seen = set(names), {"__main__"}
+    waiting = set(names)
+    seen = {"__main__"}
     while waiting := waiting - seen:
         seen.add(name := waiting.pop())
         for path in _files_of(name, folder):

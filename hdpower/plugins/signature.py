@@ -74,7 +74,8 @@ class Declared:
 
     def signature(self) -> tuple[Takes, dict[str, Option]]:
         """What it takes, and its options. Raise an InputError if it does not fit its form."""
-        data, everything = self._data(), parameters_of(self.function)
+        data = self._data()
+        everything = parameters_of(self.function)
         named = [p for p in everything if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         ordered = [p for p in named if p.kind is not p.KEYWORD_ONLY][: len(data)]
         takes_groups = data == ["x", "y"] and any(p.kind is p.VAR_POSITIONAL for p in everything)

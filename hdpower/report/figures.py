@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hdpower.report import any_backend
 
@@ -12,6 +12,7 @@ with any_backend():
     from matplotlib.figure import Figure
     from matplotlib.mathtext import MathTextParser
 
+from hdpower.arrays import DataFrame
 from hdpower.errors import InputError
 from hdpower.report import (
     heatmap,
@@ -29,9 +30,6 @@ from hdpower.results.frame import Results
 from hdpower.results.opening import Location, read_all
 from hdpower.results.saving import FIGURE_FORMATS, is_own_figure, refuse_foreign
 from hdpower.writing import replacing
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 _DRAW = {
     "power": power_figure.draw,

@@ -199,7 +199,8 @@ def _x_axis(axes: Axes, chart: Chart, panel: Panel, of_curves: Mapping[Settings,
         return
     alike = [other for other in chart.panels if other.x == panel.x and not other.words]
     values = sorted({x for other in alike for x in other.xs})
-    low, high = min(values), max(values)
+    low = min(values)
+    high = max(values)
     steps = [after - before for before, after in pairwise(values)]
     is_even = chart.results.kind == "power" and len(steps) > 2 and max(steps) < 1.5 * min(steps)
     if low == high:

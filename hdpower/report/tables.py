@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hdpower.arrays import DataFrame
 from hdpower.errors import InputError, quote, suggest
 from hdpower.options import Option, Whole
 from hdpower.report import wording
@@ -18,9 +18,6 @@ from hdpower.report.pivot import Pivot, pivot_as_asked, pivots_of_panels
 from hdpower.report.typesetting import Entry, Printout, latex, markdown
 from hdpower.results.frame import Line, Results
 from hdpower.results.opening import Location, read_all
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 _FORMATS = {"markdown": (markdown, for_markdown), "latex": (latex, for_latex)}
 _ENDS = ("", "_low", "_high")

@@ -25,7 +25,8 @@ def migrated(lines: Sequence[Line], config: Mapping[str, Any]) -> list[Line]:
 def _rules(
     line: Line, sections: Sequence[Mapping[str, Any]]
 ) -> Iterator[tuple[tuple[str, str], ...]]:
-    effect, solved = next(filter(line.text, _EFFECTS), ""), line.text("solved_for")
+    effect = next(filter(line.text, _EFFECTS), "")
+    solved = line.text("solved_for")
     if solved not in ("", "n"):
         yield ((effect + RULE, solved),) if solved in ("kl", "mi") else ()
         return

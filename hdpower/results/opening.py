@@ -146,7 +146,8 @@ def _from_frame(frame: DataFrame) -> Results:
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"expected a DataFrame or a path, got {quote(frame)}.")
-    header, where = list(map(str, frame.columns)), "the DataFrame"
+    header = list(map(str, frame.columns))
+    where = "the DataFrame"
     kind = _kind(where, header)
     values = frame.astype(object).where(frame.notna(), None).itertuples(name=None)
     record = frame.attrs.get("hdpower", {})
@@ -252,13 +253,17 @@ def _line(where: str, kind: str, header: list[str], cells: Sequence[Any]) -> Lin
         )
     line = Line(dict(zip(header, map(_as_written, cells), strict=True)))
     for key in (*_POSITIVE, "divergence", *_MEASURED[kind]):
-        value, text = line[key], line.text(key)
+        value = line[key]
+        text = line.text(key)
         if key in _POSITIVE:
-            expected, fits = "at least 1", 1 <= value < math.inf or (key == "m" and not text)
+            expected = "at least 1"
+            fits = 1 <= value < math.inf or (key == "m" and not text)
         elif key in _SHARES:
-            expected, fits = "from 0 to 1", 0 <= value <= 1 or not text
+            expected = "from 0 to 1"
+            fits = 0 <= value <= 1 or not text
         else:
-            expected, fits = "a number", text in ("", "nan") or not math.isnan(value)
+            expected = "a number"
+            fits = text in ("", "nan") or not math.isnan(value)
         if not fits and key != "solved_for":
             raise InputError(f"{where}: {key} should be {expected}, got {quote(text or None)}.")
     return line

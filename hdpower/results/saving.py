@@ -91,7 +91,8 @@ def _refuse_foreign_record(path: Path) -> None:
 
 def save(folder: Path, results: Results, origin: Origin) -> None:
     """Write a table and its record. Each file appears whole or not at all."""
-    table, content = folder / f"{results.kind}.csv", results.csv().encode(errors="backslashreplace")
+    table = folder / f"{results.kind}.csv"
+    content = results.csv().encode(errors="backslashreplace")
     with temporary_beside(table) as new:
         _check_folder(folder, results.kind)
         new.write_bytes(content)
