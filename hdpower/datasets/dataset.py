@@ -78,7 +78,6 @@ class Dataset:
     left_out: tuple[str, ...] = ()
     """The table's own columns that are no features, though the user said nothing of them."""
 
-    from_file: bool = False
     may_hold_codes: bool = False
     """Whether the features are merely those columns of a table that hold numbers."""
     read_counts: bool = False

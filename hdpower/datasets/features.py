@@ -39,33 +39,45 @@ def feature_matrix(cells: Cells, places: list[int]) -> FeatureMatrix:
 
 
 def as_distances(
-    values: Floats, ids: Sequence[str] = (), names: Sequence[str] = ()
-) -> Floats | str:
-    """The table as a matrix of distances, of which one triangle may be blank; or why it is none."""
+    matrix: FeatureMatrix, ids: Sequence[str], is_required: bool, is_table: bool
+) -> FeatureMatrix:
+    """The matrix as distances if it holds them, with any blank triangle filled in.
+
+    Otherwise it holds points, unless distances are required, or it is a table that resembles them.
+    """
+    values = matrix.data
+    is_square = len(values) == values.shape[1]
+    is_mirrored = is_square and len(set(ids)) == len(values) and set(ids) == set(matrix.names)
+    if is_mirrored:
+        values = values[:, np.argsort(matrix.names)[np.argsort(np.argsort(ids))]]
+    if is_square and np.isnan(values).any():
+        values = np.where(np.isnan(values), values.T, values)
+        np.fill_diagonal(values, np.nan_to_num(values.diagonal()))
+    if not (flaw := _flaw(values)):
+        distances = (values + values.T) / 2
+        np.fill_diagonal(distances, 0)
+        return FeatureMatrix(matrix.names, distances, distances=True)
+    if is_required:
+        raise InputError(f"it must be a distance matrix, but {flaw}.")
+    if is_table and is_square and len(values) > 2 and values.any():
+        is_symmetric = np.allclose(values, values.T, 1e-6, 0, equal_nan=True)
+        is_hollow = not values.diagonal().any() and (is_mirrored or np.mean(values > 0) > 0.66)
+        if is_symmetric or is_hollow:
+            raise InputError(
+                f"it looks like a distance matrix, but {flaw}. If not, list `columns`."
+            )
+    return matrix
+
+
+def _flaw(values: Floats) -> str:
+    """Why a table is no matrix of distances, or else nothing."""
     if len(values) != values.shape[1]:
         return f"it is not square: its shape is {values.shape}"
     if len(values) < 3 or not values.any():
         return "it needs at least 3 rows that are not all alike"
-    if len(set(ids)) == len(values) and set(ids) == set(names):
-        values = values[:, np.argsort(names)[np.argsort(np.argsort(ids))]]
-    if np.isnan(values).any():
-        values = np.where(np.isnan(values), values.T, values)
-        np.fill_diagonal(values, np.nan_to_num(values.diagonal()))
     if np.abs(values.diagonal()).max() >= 1e-7:
         return "its diagonal is not zero"
     if not (agree := np.isclose(values, values.T, 1e-6, 0, equal_nan=True)).all():
         row, column = np.argwhere(~agree)[0] + 1
         return f"it is not symmetric at row {row}, column {column}"
-    distances = (values + values.T) / 2
-    np.fill_diagonal(distances, 0)
-    return distances
-
-
-def resembles_distances(values: Floats, ids: Sequence[str], names: Sequence[str]) -> bool:
-    """Whether a table is too like a matrix of distances or similarities to pass for points."""
-    if not 2 < len(values) == values.shape[1] or not values.any():
-        return False
-    if np.allclose(values, values.T, 1e-6, 0, equal_nan=True):
-        return True
-    is_mirrored = len(set(ids)) == len(values) and set(ids) == set(names)
-    return bool(np.all(values.diagonal() == 0) and (is_mirrored or np.mean(values > 0) > 0.66))
+    return ""

@@ -123,17 +123,25 @@ def index_rows(cells: Cells, own: int | None, other: Cells, name: str) -> Intege
             raise InputError(f"it has {len(cells.lines)} rows, but {name} has {len(theirs)}.")
         return np.arange(len(theirs))
     if we_count or they_count:
-        refuse_shuffled(ours, theirs, f"it and {name}")
+        refuse_shuffled(ours, theirs)
     rows = matching_rows(ours, theirs, f"the index of {name}", BY_POSITION)
     if lacking := [ours[row] for row in np.flatnonzero(rows < 0)]:
         raise InputError(f"the index of {name} lacks the IDs {some(lacking)}. {BY_POSITION}")
     return rows
 
 
-def refuse_shuffled(ours: Sequence[str], theirs: Sequence[str], both: str) -> None:
+def refuse_shuffled(ours: Sequence[str], theirs: Sequence[str]) -> None:
     """Stop if pandas's count of the rows comes in two orders: one may be shuffled on purpose."""
     if "0" in ours and ours != theirs and set(ours) == set(theirs):
-        fault = f"{both} have one index in two orders. To match them, use sort_index()"
+        fault = "the data have one index in two orders. To match them, use sort_index()"
+        raise InputError(f"{fault}. {BY_POSITION}")
+
+
+def refuse_shifted(count: Sequence[str], other: Sequence[str]) -> None:
+    """Stop at indexes like 0 to 38 and 1 to 39, which dropna() leaves, but so does a new count."""
+    start = count.index(other[0]) if other[0] in count else 0
+    if 0 < start < len(count) / 2 and other[:-start] == count[start:]:
+        fault = f"one index starts at 0, and the other at {start}. To match them, use align()"
         raise InputError(f"{fault}. {BY_POSITION}")
 
 

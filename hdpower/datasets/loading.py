@@ -107,10 +107,14 @@ def load_two(
             _refuse_shared_first_row(first, second)
             if not pooled:
                 _refuse_samples_in_columns(ours, first, second)
-    if is_pandas(x) and is_pandas(y) and has_ids[0] != has_ids[1]:
-        first, second = _by_index(first, ours.cells, second), _by_index(second, theirs.cells, first)
-    if paired and not ours.from_file and first.numbered != second.numbered:
-        identifiers.refuse_shuffled(first.ids, second.ids, f"{ours.name} and {theirs.name}")
+        if is_pandas(x) and is_pandas(y) and has_ids[0] != has_ids[1]:
+            first = _by_index(first, ours.cells, second)
+            second = _by_index(second, theirs.cells, first)
+        if is_pandas(x) and is_pandas(y) and paired and first.numbered != second.numbered:
+            count, other = (first, second) if first.numbered else (second, first)
+            identifiers.refuse_shuffled(count.ids, other.ids)
+            if not any(has_ids):
+                identifiers.refuse_shifted(count.ids, other.ids)
     return first, second
 
 

@@ -58,6 +58,10 @@ class Source:
         choices = [cells.place(reading.id), *(k for k in self.id_columns if k not in taken), shared]
         return next((k for k in choices if k is not None), None)
 
+    @cached_property
+    def ids(self) -> list[str]:
+        return [] if self.id_column is None else self.cells.text(self.id_column)
+
     def place(self, name: str) -> int | None:
         """The table's own column of this name. Its IDs give way to labels in the metadata."""
         place = self.cells.place(name)
@@ -117,13 +121,12 @@ def dataset_of(source: Source) -> Dataset:
         source.name,
         check_range(values, tuple(names)) if source.features else values,
         tuple(names) if any(names) else (),
-        () if own is None else tuple(np.array(cells.text(own), object)[rows]),
+        tuple(np.array(source.ids, object)[rows]) if source.ids else (),
         obs,
         reading,
         matrix.distances,
         tuple(categories),
         left_out=_left_out(source, compared) if is_unlisted else (),
-        from_file=source.from_file,
         may_hold_codes=is_unlisted and len(names) > 1 and (any(names) or source.from_file),
         read_counts=matrix.read_counts,
         numbered=identifiers.counts_rows(cells, own),
@@ -135,20 +138,12 @@ def dataset_of(source: Source) -> Dataset:
 
 def _points_or_distances(source: Source) -> FeatureMatrix:
     """The features, as distances if they look so and the user has not said that they are points."""
-    cells, own = source.cells, source.id_column
-    matrix = features.feature_matrix(cells, source.features)
-    if source.reading.columns or (source.metric in METRICS and not source.from_file):
+    matrix = features.feature_matrix(source.cells, source.features)
+    metric = "" if source.from_file else source.metric  # A file's contents speak for themselves.
+    if source.reading.columns or metric in METRICS:
         return matrix
-    ids = [] if own is None else cells.text(own)
-    found = features.as_distances(matrix.data, ids, matrix.names)
-    if not isinstance(found, str):
-        return FeatureMatrix(matrix.names, found, distances=True)
-    if source.metric == PRECOMPUTED and not source.from_file:
-        raise InputError(f"it must be a distance matrix, but {found}.")
     is_table = source.from_file or any(matrix.names)
-    if is_table and features.resembles_distances(matrix.data, ids, matrix.names):
-        raise InputError(f"it looks like a distance matrix, but {found}. If not, list `columns`.")
-    return matrix
+    return features.as_distances(matrix, source.ids, metric == PRECOMPUTED, is_table)
 
 
 def _stated_columns(source: Source) -> dict[str, Column]:
@@ -266,22 +261,26 @@ def _row_name(source: Source, row: int) -> str:
     return str(row + 1)
 
 
+def _must_be_distinct(source: Source, k: int) -> bool:
+    """Whether a repeat in a column of IDs shows a subject, or that the column holds no IDs."""
+    cells, name = source.cells, source.cells.names[k]
+    if k != source.id_column:  # Whole numbers under a name such as `case` may be a feature.
+        is_number = not (cells.is_text(k) or source.reading.columns)
+        return is_number and bool(MAYBE_ID.fullmatch(key(name)))
+    if not name:  # Joined tables repeat their rows' numbers, which means nothing.
+        return not identifiers.is_index(cells, k)
+    return bool(source.reading.id) or cells.is_named_as_id(k)
+
+
 def _refuse_repeated_ids(source: Source, dataset: Dataset, rows: Integers) -> None:
     """Stop at an ID that repeats, unless a role says how its rows belong together."""
     cells = source.cells
     reading = dataset.reading
     if reading.cluster:
         return
+    excluded = set(map(cells.place, reading.exclude))
     for k in dict.fromkeys([source.id_column, *source.id_columns]):
-        if k is None or k in map(cells.place, reading.exclude):
-            continue
-        if k == source.id_column:  # Joined tables repeat their indexes, which means nothing.
-            is_id = bool(reading.id) or cells.is_named_as_id(k) or not cells.names[k]
-            is_doubtful = is_id and not (identifiers.is_index(cells, k) and not cells.names[k])
-        else:  # Whole numbers under a name such as `case` may be a feature.
-            is_number = not (cells.is_text(k) or reading.columns)
-            is_doubtful = is_number and bool(MAYBE_ID.fullmatch(key(cells.names[k])))
-        if not is_doubtful:
+        if k is None or k in excluded or not _must_be_distinct(source, k):
             continue
         ids = labels.column_of(cells, k, rows)
         if len(ids.levels) == len(rows):
@@ -314,7 +313,8 @@ def _summary(source: Source, dataset: Dataset, rank: str, picked: int) -> dict[s
         lines = {"features": f"{len(names):,} ({some(names)})", "rank": rank}
     own = source.id_column
     if own is not None and not (dataset.numbered and own == cells.id_column):
-        lines["id"] = titles(cells, [own])
+        is_bare = own == cells.id_column and not cells.names[own]
+        lines["id"] = "the index" if is_bare else titles(cells, [own])
     for role in ("group", "strata", "cluster"):
         if column := dataset.obs.get(name := getattr(reading, role)):
             counts = [f"{label}: {n}" for label, n in sorted(Counter(column.labels).items())]

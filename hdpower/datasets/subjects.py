@@ -29,8 +29,8 @@ _CANCELLING_LEVEL = 0.2  # It is lax, since a factor's own effect makes that tes
 class _Layout(Enum):
     """How a column's sets lie, with the chance of a false stop that such columns share."""
 
-    NESTED = 0.013
-    RENUMBERED = 0.004
+    NESTED = 0.01
+    RENUMBERED = 0.006
     CROSSED = 0.001
 
 
@@ -76,7 +76,7 @@ def _layout(column: Column, design: Dataset) -> _Layout | None:
         return None
     # Numbers that start again in each group have sets of one size, as cages do.
     parts = np.unique(column.codes * len(design) + design.cells, return_counts=True)[1]
-    is_even = parts.min() > 1 and parts.var() < parts.mean() / 4
+    is_even = parts.min() > 1 and parts.var() < parts.mean() / 5
     return _Layout.RENUMBERED if is_even else _Layout.CROSSED
 
 

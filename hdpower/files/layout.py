@@ -110,7 +110,7 @@ def _is_header(row: list[str], body: Rows, comma: bool) -> bool:
     if not (places := [k for k, cell in enumerate(row) if is_number(cell)]):
         return not all(map(is_missing, row))
     body = [cells for cells in body if len(cells) >= len(row)] or [row]
-    heads_an_index = not row[0] and not number(body[0][0], comma) % 1 > 0
+    heads_an_index = not row[0] and (row[1] == body[0][0] or not number(body[0][0], comma) % 1 > 0)
     if heads_an_index or ID.fullmatch(key(row[0])) or MAYBE_ID.fullmatch(key(row[0])):
         return True
     words = sum(

@@ -455,6 +455,7 @@ DISTANCES = np.abs(FLOATS[:5, :1] - FLOATS[:5, 0])
 SQUARE = pd.DataFrame(DISTANCES, list("vwxyz"), list("vwxyz"))
 MATRICES = {
     "scikit-bio": SQUARE.to_csv(sep="\t"),
+    "qiime, numbered": pd.DataFrame(DISTANCES, *[[f"550.0{k}" for k in range(1, 6)]] * 2).to_csv(),
     "bare": SQUARE.to_csv(header=False, index=False),
     "reordered": SQUARE[list("zxvwy")].to_csv(),
     "half blank": SQUARE.where(np.tri(5) > 0).to_csv(),
