@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Bools, Floats, Integers
+from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Sample, square
 from hdpower.core.design import Design
@@ -171,10 +171,6 @@ class _Scores(NullDistribution):
         if trial not in self._observed:
             self._values(trial, self.reference_set.picks[trial, :1])
         return self._observed[trial]
-
-    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        if self.is_approximate:
-            self._by_margins(self._in_float64, pivots, unsure, signs)
 
     def _in_batches(self, values: Callable[[Integers], Floats], picks: Integers) -> Floats:
         batches = (picks[at : at + _LARGEST_BATCH] for at in range(0, len(picks), _LARGEST_BATCH))

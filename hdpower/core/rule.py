@@ -54,9 +54,11 @@ class NullDistribution(ABC):
         """Compare each trial's unsure arrangements with its pivot, and set their signs.
 
         A sign is 1 where the statistic exceeds the pivot's and −1 where it is less. It stays 0 in
-        a tie. All three arrays refer to the columns of the picks.
+        a tie. All three arrays refer to the columns of the picks. By default it repeats the
+        estimates in float64.
         """
-        return
+        if self.is_approximate:
+            self._by_margins(self._in_float64, pivots, unsure, signs)
 
     def extras(self, trial: int) -> dict[str, float]:
         """Further observed values by name."""

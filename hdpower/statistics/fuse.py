@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Bools, Floats, Integers
+from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import Distances, Sample
 from hdpower.core.design import Design
@@ -30,9 +30,6 @@ class _SoftMaximum(NullDistribution):
     def statistic(self, trial: int) -> float:
         observed = self.reference_set.picks[trial : trial + 1, :1]
         return float(self.estimates(np.array([trial]), observed, np.float64)[0].item())
-
-    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        self._by_margins(self._in_float64, pivots, unsure, signs)
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from hdpower import compiled
-from hdpower.arrays import Bools, Floats, Integers
+from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.matrix import Matrix
 from hdpower.core.quadratic import QuadraticForm
@@ -67,9 +67,6 @@ class SquaredNorm(NullDistribution):
 
     def statistics(self, trial: int) -> Floats:
         return super().statistics(trial) ** 2
-
-    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        self._by_margins(self._in_float64, pivots, unsure, signs)
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
