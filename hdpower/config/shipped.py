@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def examples() -> dict[str, Path]:
-    """Their paths by name. A wheel holds a copy of the repository's configs folder."""
+    """The example configs' paths by name. A wheel holds a copy of the repository's folder."""
     here = Path(__file__).parent
     folder = here / "examples" if (here / "examples").is_dir() else here.parents[1] / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}

@@ -124,7 +124,7 @@ def _range(key: str, given: Mapping[str, Any], option: Option) -> list[float]:
 
 
 def _evenly(first: float, last: float, step: float) -> list[float]:
-    """Decimal arithmetic, in which three steps of 0.1 make 0.3."""
+    """Evenly spaced values, found in decimals so that three steps of 0.1 make 0.3."""
     start, stop, stride = (Fraction(str(number)) for number in (first, last, abs(step)))
     if abs(stop - start) >= MOST_POINTS * stride:
         raise InputError(f"a step of {step:g} gives more than {MOST_POINTS:,} points.", "step")

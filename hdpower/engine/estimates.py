@@ -16,7 +16,7 @@ _FIRST_TRIALS_OF_A_PILOT = 200
 
 
 def power(row: Row, most: int, precision: float | None) -> Plan[Power]:
-    """With a precision it stops once that is reached, and closes in on it in a few looks."""
+    """The row's power from `most` trials, or from fewer once its interval has the `precision`."""
     if row.is_calculated:
         return _calculated(row)
     if row.cell.family.is_estimated and row.cell.family.has_effect(row.cell.size.d):
@@ -42,7 +42,7 @@ def _calculated(row: Row) -> Power:
 
 
 def _with_pilot_error(row: Row, most: int, precision: float | None) -> Plan[Power]:
-    """Trials stop once their own error is negligible beside the pilot's, or meets the precision."""
+    """A pilot's power. Trials stop at the precision, or once the pilot's error dwarfs theirs."""
     trials = min(most, _FIRST_TRIALS_OF_A_PILOT)
     error = None
     while True:
@@ -68,7 +68,7 @@ def first_look(row: Row, precision: float) -> int:
 
 
 def next_look(trials: int, too_wide: float) -> int:
-    """Most of the way to what seems enough, in round numbers, which the rows of a cell share."""
+    """The trials at the next look: nearly enough, and round, so that rows of a cell share them."""
     # At first an interval narrows faster than √trials, as the slopes of the controls are learnt.
     wanted = int(trials * min(too_wide ** (1.1 if trials < 64 else 1.8), 6))
     step = 1 << wanted.bit_length() - 5 if wanted > 128 else 4

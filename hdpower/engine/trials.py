@@ -161,5 +161,5 @@ def _trials_at_once(row: Row) -> int:
 
 @functools.cache
 def _keep_freed_memory() -> None:
-    """Freeing one large block makes glibc keep smaller ones, and not page them in at each trial."""
+    """Make glibc keep freed memory between trials, which it does once a large block is freed."""
     np.empty(30 * 2**20, np.uint8)

@@ -179,7 +179,7 @@ class Family(ABC):
         return ()
 
     def has_effect(self, d: int) -> bool:
-        """False where it is known to have none."""
+        """Whether it may have an effect at this d. False means that it is known to have none."""
         return True
 
     def effect(self, key: str) -> Effect | None:
@@ -260,12 +260,12 @@ class KnownFamily(Family):
         return self.with_value(self.effect_key, value)
 
     def draw_log_ratios(self, rng: np.random.Generator, size: Size) -> Floats:
-        """As blocks give them, but with every term: log p/q, or log p(x, y)/(p(x) p(y))."""
+        """One data set's log ratios, with every term: log p/q, or log p(x, y)/(p(x) p(y))."""
         alternative = self.oracle_alternative(size.d)
         return alternative.oracle_ratios(rng, size, alternative is not self)
 
     def oracle_alternative(self, d: int) -> Self:
-        """With no effect the ratio is constant, so the oracle looks for a moderate effect."""
+        """What the oracle looks for: this alternative or, with no effect, a moderate one."""
         return self if self.has_effect(d) else self.with_effect(self.own_effect().at(1.0))
 
     def check_divergence(self, d: int) -> None:
@@ -278,7 +278,7 @@ class KnownFamily(Family):
             )
 
     def with_divergence(self, target: float, d: int) -> Self:
-        """The same family, with the effect that gives this divergence at d."""
+        """The family with the effect that gives this divergence at d."""
         effect = self.own_effect()
 
         def at(strength: float) -> float:

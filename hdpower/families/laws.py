@@ -182,7 +182,7 @@ class Student(Law):
 
 @dataclass(frozen=True)
 class Uniform(Law):
-    """On (−1, 1)."""
+    """The uniform law on (−1, 1)."""
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(-1, 1, count)
@@ -199,7 +199,7 @@ class Uniform(Law):
 
 @dataclass(frozen=True)
 class Gamma(Law):
-    """Less its mean. The exponential law has shape 1 and scale 1; χ² has df/2 and 2."""
+    """A gamma law less its mean. The exponential has shape 1 and scale 1; χ² has df/2 and 2."""
 
     shape: float
     scale: float

@@ -40,7 +40,7 @@ class Style:
     size: float
 
     def points(self) -> dict[str, Any]:
-        """Open markers of different sizes nest, so that coinciding curves all show."""
+        """How its markers are drawn: open and of different sizes, so coinciding curves all show."""
         return {
             "color": self.colour,
             "marker": self.marker,
