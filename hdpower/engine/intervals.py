@@ -108,7 +108,8 @@ def gain(samples: Sequence[AnyArray]) -> float:
     squares = np.concatenate([shares - p for shares, p in zip(samples, powers, strict=True)]) ** 2
     total = float(squares.sum())
     trials = len(squares)
-    free = len(squares) - len(samples)
+    # Fitted slopes hide about one trial's variance in each sample. Student's quantile covers one.
+    free = len(squares) - 2 * len(samples) + 1
     if total == 0 or free < _FEWEST_FREE:
         return 1
     binomial = sum(len(shares) * p * (1 - p) for shares, p in zip(samples, powers, strict=True))
