@@ -11,8 +11,9 @@ import numpy as np
 
 from hdpower.core.metric import PRECOMPUTED
 from hdpower.datasets import identifiers, labels
+from hdpower.datasets.assembly import dataset_of
 from hdpower.datasets.dataset import Dataset
-from hdpower.datasets.roles import Source, dataset_of
+from hdpower.datasets.roles import Source
 from hdpower.errors import InputError, some
 from hdpower.files import tidying
 from hdpower.files.cells import Cells, find_column, key, places_of

@@ -29,7 +29,7 @@ _CANCELLING_LEVEL = 0.2  # It is lax, since a factor's own effect makes that tes
 class _Layout(Enum):
     """How a column's sets lie, with the chance of a false stop that such columns share."""
 
-    NESTED = 0.01
+    NESTED = 0.012
     RENUMBERED = 0.006
     CROSSED = 0.001
 

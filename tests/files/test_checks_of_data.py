@@ -33,7 +33,7 @@ def stops(x, **columns):
 def test_cages_stop_and_factors_that_cross_the_groups_do_not():
     rng, site = np.random.default_rng(1), np.arange(48) % 4
     assert all(stops(caged(rng), box=sets) for sets in (CAGE, CAGE % 6) for _ in range(3))
-    # Each has a chance of 0.01 at most, so four of 40 have one of 0.0007.
+    # Each has a chance of 0.012 at most, so four of 40 have one of 0.0013.
     assert sum(stops(caged(rng, 0.5, site), site=site) for _ in range(40)) < 4
     assert sum(stops(caged(rng, 0), box=CAGE) for _ in range(40)) < 4
 
@@ -48,7 +48,7 @@ def test_the_two_rates_of_the_search_for_subjects():
 
     assert rate(0.3, 200) >= 0.95
     assert rate(0.3, 200, CAGE % 6) >= 0.95
-    assert rate(0, 1000) <= 0.017 + 3 * (0.017 / 1000) ** 0.5
+    assert rate(0, 1000) <= 0.019 + 3 * (0.019 / 1000) ** 0.5
 
 
 def test_a_stop_for_subjects_lasts_until_the_cluster_is_that_column_or_none():

@@ -207,6 +207,11 @@ def test_consecutive_ids_are_matched(folder):
         assert np.array_equal(np.hstack([each.values for each in found]), X[2:-1, :2])
 
 
+def test_a_count_of_rows_is_not_paired_with_a_shifted_index():
+    with pytest.raises(InputError, match="starts at 0, and the other at 1"):
+        hdpower.independence_test(TABLE.a[:-1], TABLE.b[1:])
+
+
 def test_a_frame_with_ids_is_paired_with_its_own_column_by_index():
     frame = TABLE.assign(id=np.arange(24) + 1).set_axis(np.arange(24) + 2)
     x, y = pair(*load_two(frame, frame.a[::-1], Reading(missing="drop"), paired=True, pooled=False))
