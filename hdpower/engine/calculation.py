@@ -61,7 +61,8 @@ def root(unknown: Unknown, target: float) -> Solution:
     curve = [_point(unlimited, amount) for amount in sorted(grid | set(known))]
     low, high = sorted(map(unknown.value, (low, high)))
     if answer <= unknown.most:
-        row, estimate = unknown.row_at(answer), unknown.value(answer)
+        row = unknown.row_at(answer)
+        estimate = unknown.value(answer)
         return Solution(row, unknown.key, target, "reached", estimate, low, high, curve=curve)
     row = unknown.row_at(unknown.allowed(math.inf))
     found = Solution(row, unknown.key, target, "unreachable", None, low, high, curve=curve)

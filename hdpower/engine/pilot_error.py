@@ -123,7 +123,8 @@ def least_n_allowed(row: Row, tally: Tally, target: float) -> int | None:
     pilot, size = row.cell.family, row.cell.size
     if not isinstance(pilot, Pilot) or not pilot.is_observed:
         return None
-    share, null = pilot.used_share(size), _NORMAL.inv_cdf(row.level or 0)
+    share = pilot.used_share(size)
+    null = _NORMAL.inv_cdf(row.level or 0)
     probit, simulation = (math.sqrt(1 - share) * each for each in _probit(tally))
     most = max(probit, null) + Z * math.hypot(math.sqrt(share), simulation)
     ratio = (_NORMAL.inv_cdf(target) - null) / (most - null)
@@ -133,7 +134,8 @@ def least_n_allowed(row: Row, tally: Tally, target: float) -> int | None:
 def _on_parts(row: Row, pilot: Pilot) -> tuple[list[Row], float]:
     """The row on parts of its pilot. Where they hold only a smaller study, errors are stretched."""
     pilots = [dataclasses.replace(pilot, part=1 + number) for number in range(_PARTS)]
-    size, excess = row.cell.size, 1.0
+    size = row.cell.size
+    excess = 1.0
     if pilot.method == "subsample":
         excess = max(1.0, *(part.used_share(size) for part in pilots))
     smaller = row.resized(n=max(int(size.n / excess), 1), m=max(int(size.m / excess), 1))

@@ -17,7 +17,9 @@ class Probes:
     """A power's *signal* is Φ⁻¹(power) − Φ⁻¹(level), which grows about as amountᵇ does."""
 
     def __init__(self, unknown: Unknown, target: float) -> None:
-        self.row_at, self.level, self.target = unknown.row_at, unknown.row.level or 0.0, target
+        self.row_at = unknown.row_at
+        self.level = unknown.row.level or 0.0
+        self.target = target
         self.shares: dict[float, AnyArray] = {}
         self.tallies: dict[float, Tally] = {}
 
@@ -53,7 +55,8 @@ class Probes:
         return gain([self.shares[amount] for amount in sorted(amounts)])
 
     def fit(self, amounts: set[float]) -> Fit:
-        each, tallies = self.gain(amounts), self.tallies
+        each = self.gain(amounts)
+        tallies = self.tallies
         counts = [
             (math.log(a), each * tallies[a].rejections, each * tallies[a].trials)
             for a in sorted(amounts)

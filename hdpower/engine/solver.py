@@ -70,7 +70,9 @@ def _search(unknown: Unknown, target: float) -> Plan[Solution]:
 
 class _Search:
     def __init__(self, unknown: Unknown, target: float) -> None:
-        self.unknown, self.target, self.probes = unknown, target, Probes(unknown, target)
+        self.unknown = unknown
+        self.target = target
+        self.probes = Probes(unknown, target)
         # Whether it may judge for itself how far to take n.
         self.is_open = isinstance(unknown, SampleSize) and unknown.room is not None
         self.signal = self.probes.signal(target)
@@ -90,7 +92,8 @@ class _Search:
             if isinstance(self.unknown, SampleSize) and self.unknown.room and amount >= _LARGE_N:
                 self.unknown = self.unknown.widened()
             power = yield from self._probe(amount, is_careful)
-            is_enough, shortfall = power >= self.target, self.probes.shortfall(power)
+            is_enough = power >= self.target
+            shortfall = self.probes.shortfall(power)
             sides[is_enough] = amount
             if len(sides) == 2:
                 following = self._between(sides[False], sides[True])
@@ -108,7 +111,8 @@ class _Search:
                 return self.unknown.allowed(
                     amount * math.exp(shortfall / self.unknown.growth)
                 ), None
-            amount, steps = following, steps + 1
+            amount = following
+            steps = steps + 1
 
     def _probe(self, amount: float, is_careful: bool) -> Plan[float]:
         """The power there. With care, and at an end, try until it is clear on which side it is."""
@@ -117,7 +121,8 @@ class _Search:
         is_end = not self.unknown.allowed(0) < amount < self.unknown.allowed(math.inf)
         is_slow = isinstance(self.unknown, SampleSize) and amount >= _LARGE_N
         while True:
-            tally, (low, high) = self.probes.tallies[amount], self.probes.bounds(amount)
+            tally = self.probes.tallies[amount]
+            (low, high) = self.probes.bounds(amount)
             is_clear = not low < self.target < high and tally.worth >= (0 if is_slow else _CLEAR)
             if not (is_careful or is_end) or is_clear or tally.worth >= _WORTH * self.effort:
                 return tally.power
@@ -168,8 +173,10 @@ class _Search:
 
     def refine(self, amount: float, wanted: float, is_careful: bool) -> Plan[tuple[Fit, bool]]:
         """The curve near this amount, and whether its root is among the amounts that were tried."""
-        probes, allowed = self.probes, self.unknown.allowed
-        root, steepness = math.log(amount), self.signal * self.unknown.growth
+        probes = self.probes
+        allowed = self.unknown.allowed
+        root = math.log(amount)
+        steepness = self.signal * self.unknown.growth
         tried: set[float] = set()
         near = {min(probes.shares, key=lambda a: abs(math.log(a / amount)))}
         worth = 0.0
@@ -182,7 +189,8 @@ class _Search:
             tried |= set(pair)
             near = {a for a in probes.shares if abs(math.log(a) - root) * steepness <= _NEAR}
             self.near = near = near | set(pair)
-            found, worth = probes.fit(near), probes.gain(near) * sum(map(probes.trials, near))
+            found = probes.fit(near)
+            worth = probes.gain(near) * sum(map(probes.trials, near))
             is_inside = min(near & tried) <= math.exp(found.root) <= max(near & tried)
             is_bounded = math.isfinite(found.high - found.low)
             if is_inside and is_bounded and share > 0.5:
@@ -197,7 +205,8 @@ class _Search:
         return found, False
 
     def reached(self, found: Fit) -> Solution:
-        unknown, curve = self.unknown, list[tuple[float, ...]]()
+        unknown = self.unknown
+        curve = list[tuple[float, ...]]()
         if self.error:
             found, curve = self.error.widened(found, unknown, self.target)
             unknown = unknown.unlimited()  # What the pilot allows need not be within reach.
@@ -215,7 +224,8 @@ class _Search:
         )
 
     def unreachable(self, why: str) -> Solution:
-        tallies, furthest = self.probes.tallies, max(self.probes.tallies)
+        tallies = self.probes.tallies
+        furthest = max(self.probes.tallies)
         best = max(tallies, key=lambda amount: (tallies[amount].interval[0], amount))
         # The best of many short looks is mostly luck, so it must clearly beat the furthest.
         if self.probes.bounds(best)[0] <= self.probes.bounds(furthest)[1]:

@@ -51,7 +51,7 @@ class Unknown(ABC):
 
     @abstractmethod
     def unlimited(self) -> Self:
-        """The same, up to the largest amount that can be stated."""
+        """This unknown, with no limit but the largest amount that can be stated."""
 
     @property
     def too_low(self) -> str:
@@ -71,7 +71,8 @@ class SampleSize(Unknown):
 
     def widened(self) -> SampleSize:
         """With as large an n as memory allows, in steps so coarse that free memory rarely tells."""
-        most, highest = self.most, _most_drawn(self.row)
+        most = self.most
+        highest = _most_drawn(self.row)
         while self.room and most < highest:
             larger = min(most * 5 // 4, highest)
             row = self.row_at(larger)

@@ -1,5 +1,5 @@
 """Power from the user's own rows. Importing the package registers the family `pilot`."""
 
-from hdpower.pilots.family import Pilot
+from hdpower.pilots.pilot import Pilot
 
 __all__ = ["Pilot"]

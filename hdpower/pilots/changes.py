@@ -72,7 +72,8 @@ class Features:
         """The principal component that a direction names, with its largest entry positive."""
         if not direction.startswith("pc"):
             return None
-        rows, number = self.deviations, int(direction.removeprefix("pc"))
+        rows = self.deviations
+        number = int(direction.removeprefix("pc"))
         if len(rows) < rows.shape[1]:
             axis = rows.T @ np.linalg.eigh(rows @ rows.T).eigenvectors[:, -min(number, len(rows))]
         else:

@@ -41,13 +41,15 @@ class ColumnTraits:
     @cached_property
     def one_total(self) -> bool:
         """Whether all rows have the same sum, to within rounding, as proportions do."""
-        totals, spread = self.values.sum(axis=1), np.sqrt(self.values.var(axis=0).sum())
+        totals = self.values.sum(axis=1)
+        spread = np.sqrt(self.values.var(axis=0).sum())
         return bool(self.amounts.all() and totals.std() < 0.05 * min(spread, totals.mean() / 5))
 
     @cached_property
     def _commonest(self) -> Floats:
         """The share of rows that have the commonest value."""
-        ordered, places = np.sort(self.values, axis=0), np.arange(len(self.values))[:, None]
+        ordered = np.sort(self.values, axis=0)
+        places = np.arange(len(self.values))[:, None]
         starts = np.where(np.diff(ordered, axis=0, prepend=-np.inf) > 0, places, 0)
         runs: Floats = (places + 1 - np.maximum.accumulate(starts)).max(axis=0) / len(places)
         return runs
@@ -55,7 +57,9 @@ class ColumnTraits:
     @cached_property
     def faults(self) -> list[str]:
         """Why a column cannot be shifted or scaled, or "" where it can."""
-        rows, low, high = len(self.values), self.values.min(axis=0), self.values.max(axis=0)
+        rows = len(self.values)
+        low = self.values.min(axis=0)
+        high = self.values.max(axis=0)
         zeros = (self.values == 0).sum(axis=0) * self.amounts
         ends = np.maximum(*((self.values == end).mean(axis=0) for end in (low, high)))
         piled = np.where(self.steps > 0, ends, self._commonest)
@@ -113,7 +117,8 @@ class ColumnTraits:
         return barely
 
     def check_standardise(self, affected: Integers) -> None:
-        barely, varies = self._barely_seen, self._commonest < 1
+        barely = self._barely_seen
+        varies = self._commonest < 1
         if barely[affected].any() or barely.sum() > _MOST_UNFIT * varies.sum():
             first = [k for k in affected.tolist() if barely[k]] or np.flatnonzero(barely).tolist()
             raise InputError(

@@ -11,8 +11,8 @@ import numpy as np
 
 from hdpower.arrays import Floats
 from hdpower.families.family import Bound
-from hdpower.pilots.formula import Law, Layout, effects_allowed, formula_power
 from hdpower.pilots.moments import Noise, WithinClusters
+from hdpower.pilots.power_formula import Law, StudyLayout, effects_allowed, formula_power
 from hdpower.pilots.small_studies import Shapes, simulated_near
 
 BOUNDS: tuple[Bound, ...] = "estimate", "low", "high"
@@ -25,7 +25,7 @@ class Estimate:
     """The unbiased estimate of an observed effect, and what its error is made of."""
 
     law: Law
-    """Its law, were the effect what it says."""
+    """The law of the estimate, were the effect what it says."""
     products: Floats
     """The inner products of some units' residuals."""
     contrasts: Floats
@@ -53,8 +53,8 @@ class KernelEffect:
     noise: Noise
     noise_error: float
     """The standard error of the log of the noise, which `sizes` include."""
-    layout: Callable[[Sequence[int]], Layout]
-    """That of a study with groups of these sizes."""
+    layout: Callable[[Sequence[int]], StudyLayout]
+    """The layout of a study with groups of these sizes."""
     shapes: Shapes | None = None
     within: WithinClusters | None = None
     estimate: Estimate | None = None
@@ -69,13 +69,15 @@ class KernelEffect:
         """The power of groups with these numbers of units, or an end of its interval."""
         from scipy.special import ndtr
 
-        effect, along = self.sizes[bound], self.noise.along * self.directions.get(bound, 1)
+        effect = self.sizes[bound]
+        along = self.noise.along * self.directions.get(bound, 1)
         noise = dataclasses.replace(self.noise, along=along)
 
         def by_formula(sizes: Sequence[int], count: int) -> float:
             return float(formula_power(effect, noise, self.layout(sizes), level, count, self._null))
 
-        power, gap = by_formula(sizes, permutations), 0.0
+        power = by_formula(sizes, permutations)
+        gap = 0.0
         if not (self.shapes and effect and power):
             return power
         # The formula moves by its gap from simulations nearby, for which few permutations do.
@@ -98,7 +100,7 @@ class KernelEffect:
         return "biased" if self.test.biased or is_adjusted else "pooled"
 
     def weakened(self, factor: float) -> KernelEffect:
-        """The same, where the noise may be that many times as large as the pilot's."""
+        """The effect whose lower bound allows for noise `factor` times the pilot's."""
         return dataclasses.replace(self, sizes={**self.sizes, "low": self.sizes["low"] / factor})
 
     def contaminating(self, share: float) -> KernelEffect:
@@ -147,7 +149,8 @@ def optimisms(effects: Sequence[KernelEffect]) -> list[float]:
     seen = np.array([each.sizes["estimate"] for each in effects]) / units
     errors = np.transpose([e.estimate.errors(e.sizes["estimate"]) for e in effects if e.estimate])
     errors /= units
-    spread, by_chance = seen.var(), errors.var(axis=1).mean()
+    spread = seen.var()
+    by_chance = errors.var(axis=1).mean()
     truths = (seen - seen.mean()) * math.sqrt(max(1 - by_chance / (spread or 1), 0))
     by_rank = np.take_along_axis(errors, np.argsort(-(truths + errors), axis=1), axis=1)
     order = np.argsort(-seen)

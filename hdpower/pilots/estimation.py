@@ -16,7 +16,6 @@ from hdpower.core.regression import Projection, fit_of, indicators
 from hdpower.families.family import Bound
 from hdpower.pilots.changes import Change
 from hdpower.pilots.effects import BOUNDS, Estimate, KernelEffect
-from hdpower.pilots.formula import Law, Layout, effects_allowed
 from hdpower.pilots.moments import (
     Residuals,
     WithinClusters,
@@ -26,6 +25,7 @@ from hdpower.pilots.moments import (
 )
 from hdpower.pilots.pools import Pools
 from hdpower.pilots.population import Population
+from hdpower.pilots.power_formula import Law, StudyLayout, effects_allowed
 from hdpower.pilots.similarities import sample_of, similarities, similarities_at
 from hdpower.pilots.small_studies import Shapes
 
@@ -44,8 +44,10 @@ class _Fit:
 
     def __init__(self, test: Any, design: Design, similarity: Floats) -> None:
         self.test, self.design, self.similarity = test, design, similarity
-        self.pools, fit = Pools(design), fit_of(design, getattr(test, "is_curved", False))
-        self.nuisance, self.term = fit.nuisance, fit.term[0]
+        self.pools = Pools(design)
+        fit = fit_of(design, getattr(test, "is_curved", False))
+        self.nuisance = fit.nuisance
+        self.term = fit.term[0]
         self.model = Projection(fit.nuisance.sets, np.dstack([fit.nuisance.basis, fit.term]))
         self.members = indicators(self.pools.groups)
         self.has_groups = design.groups is not None
@@ -64,13 +66,13 @@ class _Fit:
         self.effect = float(np.vdot(self.contrasts, toward))
         self.witness = self.model.residuals(toward[None])[0]
 
-    def layout(self, sizes: Sequence[int]) -> Layout:
+    def layout(self, sizes: Sequence[int]) -> StudyLayout:
         if not self.has_groups:
             size = sizes[0]
             fitted = _strata_at(self.design, size) + self.model.basis.shape[2]
-            return Layout.of_term(size, self.term.shape[1], 1 + self.lost, fitted)
+            return StudyLayout.of_term(size, self.term.shape[1], 1 + self.lost, fitted)
         strata_count = None if self.pools.paired else len(self.pools.cells)
-        layout = Layout.of_groups(sizes, strata_count, self.lost)
+        layout = StudyLayout.of_groups(sizes, strata_count, self.lost)
         return dataclasses.replace(layout, gain=layout.gain * self._efficiency(layout.shares))
 
     def _efficiency(self, shares: Floats) -> float:
@@ -152,7 +154,9 @@ def _of_term(fit: _Fit) -> KernelEffect:
     reach = weights.sum() / leverages.sum()
     along = reach * float(np.average(noise.along, weights=leverages))
     law = Law(fit.effect, square, square * own.skew * reach, along)
-    error, kept, within = fit.error(fit.witness, noise.along), fit.kept, None
+    error = fit.error(fit.witness, noise.along)
+    kept = fit.kept
+    within = None
     if fit.design.units is not None:
         within = fit.within(to_other_units(fit.similarity, fit.design) @ contrasts)
     return KernelEffect(
@@ -169,9 +173,11 @@ def _of_term(fit: _Fit) -> KernelEffect:
 
 def _of_dependence(test: Any, design: Design, matrices: list[Floats]) -> KernelEffect:
     """tr Σ² and tr Σ³ are products over the two variables, as they are under permutation."""
-    model, size = Projection.of(design.strata), design.size
+    model = Projection.of(design.strata)
+    size = design.size
     x, y = (Residuals.of(matrix, model, np.ones((size, 1))) for matrix in matrices)
-    spare, products = float(x.freedom.sum()), x.products * y.products
+    spare = float(x.freedom.sum())
+    products = x.products * y.products
     terms = spare * (spare + 1) - 2 * size
     scores = products.sum(axis=1, keepdims=True) * size / terms
     both = dataclasses.replace(
@@ -188,9 +194,9 @@ def _of_dependence(test: Any, design: Design, matrices: list[Floats]) -> KernelE
         norms = [x.norms[kept], y.norms[kept]]
         shapes = Shapes(Design.of_pairing(len(kept)), both_products, norms, np.empty(0))
 
-    def layout(sizes: Sequence[int]) -> Layout:
+    def layout(sizes: Sequence[int]) -> StudyLayout:
         strata = _strata_at(design, sizes[0])
-        return Layout.of_term(sizes[0], 1, strata, strata + 1, "pairings")
+        return StudyLayout.of_term(sizes[0], 1, strata, strata + 1, "pairings")
 
     both = dataclasses.replace(both, products=products)
     effect = _of_scores(test, both, scores, excess, terms, layout)
@@ -206,7 +212,8 @@ def _of_cluster_scores(test: Any, design: Design, matrices: list[Floats]) -> Ker
     units, size = design.units, design.size
     assert units is not None
     if design.pairs_rows:
-        model, fitted = Projection.of(design.row_strata), int(design.strata.max()) + 1
+        model = Projection.of(design.row_strata)
+        fitted = int(design.strata.max()) + 1
         x, y = (model.apply(without_blocks(each, model, units)[None])[0] for each in matrices)
     else:
         fit = fit_of(design, test.is_curved)
@@ -222,14 +229,18 @@ def _of_cluster_scores(test: Any, design: Design, matrices: list[Floats]) -> Ker
     own = dataclasses.replace(own, squares=own.squares * ((size - 1) / max(size - fitted, 1)) ** 2)
     excess = scores.var(ddof=1) - own.squares.item() / size
 
-    def layout(sizes: Sequence[int]) -> Layout:
-        return Layout.of_term(sizes[0], 1, 0, fitted, "pairings" if design.pairs_rows else "signs")
+    def layout(sizes: Sequence[int]) -> StudyLayout:
+        return StudyLayout.of_term(
+            sizes[0], 1, 0, fitted, "pairings" if design.pairs_rows else "signs"
+        )
 
     effect = _of_scores(test, own, scores, excess, size * (size - 1), layout)
     if design.pairs_rows or not effect.estimate:
         return effect
     # Random signs of the scores are the permutations of pairs that differ by them.
-    products, witness, signs = effect.estimate.products, effect.estimate.witness, 2 * np.eye(2) - 1
+    products = effect.estimate.products
+    witness = effect.estimate.witness
+    signs = 2 * np.eye(2) - 1
     pairs = Design.of_groups([len(products)] * 2, paired=True)
     shapes = Shapes(
         pairs, [np.kron(signs, products)], [np.zeros(pairs.size)], np.kron(signs, witness)[None]
@@ -264,10 +275,12 @@ def of_equal_variation(test: Any, population: Population) -> KernelEffect:
     population = population.at_most(MOST_ROWS)
     design, groups = population.source.design, population.source.row_groups
     (similarity,) = similarities(test, sample_of(test, population))
-    rows, counts = indicators(groups), np.bincount(groups)
+    rows = indicators(groups)
+    counts = np.bincount(groups)
     variation = -np.mean(np.diag(rows.T @ similarity @ rows) / (counts * (counts - 1)))
     fit = _Fit(test, design, similarity)
-    own, width = fit.residuals, max(fit.members.shape[1], 2)
+    own = fit.residuals
+    width = max(fit.members.shape[1], 2)
     if not fit.has_groups:
         width = fit.term.shape[1]
     traces = own.noise(np.zeros(1)).traces
@@ -299,7 +312,8 @@ def of_equal_variation(test: Any, population: Population) -> KernelEffect:
 def of_change(test: Any, population: Population, change: Change, direction: str) -> KernelEffect:
     """The effect of a change to every row, from each unit's embedding before and after it."""
     population = population.at_most(_MOST_CHANGED_ROWS)
-    design, (features,) = population.source.design, population.features
+    design = population.source.design
+    (features,) = population.features
     rows, size = design.rows, design.size
     changed = features.changed(np.arange(rows), change, features.axis(direction), 0.5)
     both = sample_of(
@@ -309,7 +323,8 @@ def of_change(test: Any, population: Population, change: Change, direction: str)
     # [i, j] is the inner product of row i, before or after, with the change of row j.
     before, after = (blocks[k, :, 1] - blocks[k, :, 0] for k in (0, 1))
     # A unit is compared with the others of its group, so that its own noise is left out.
-    groups, units = population.source.pools.groups, design.units
+    groups = population.source.pools.groups
+    units = design.units
     peers = np.equal.outer(groups, groups) - np.eye(size)
     peers /= peers.sum(axis=1, keepdims=True)
     gains = np.vecdot(design.unit_means(design.unit_means(after - before, 1), 0), peers)

@@ -12,7 +12,7 @@ from hdpower.pilots.estimation import MOST_ROWS
 from hdpower.pilots.small_studies import simulated_near
 
 if TYPE_CHECKING:
-    from hdpower.pilots.family import Pilot
+    from hdpower.pilots.pilot import Pilot
 
 _CHANGES = {"fold": "a fold change", "shift": "a shift", "scale": "a change of scale"}
 _PLURALS = {"mouse": "mice", "person": "people", "child": "children", "fish": "fish"}
@@ -39,7 +39,8 @@ def notes(pilot: Pilot) -> Iterator[str]:
 
 def units(pilot: Pilot) -> str:
     """What n counts, as the user names it: by `units`, or by the column that tells them apart."""
-    source, reading = pilot.source, pilot.dataset.reading
+    source = pilot.source
+    reading = pilot.dataset.reading
     columns = {"rows": pilot.dataset.summary.get("id", ""), "clusters": reading.cluster}
     column = columns.get(source.kind_of_unit, reading.strata).split(":")[-1]
     noun = re.sub(r"([-_ .](?i:id|no|number|name)|ID|Id)$", "", column.lstrip("#")).lower()
@@ -66,7 +67,8 @@ def beyond_reach(pilot: Pilot) -> str:
 
 def paragraph(pilot: Pilot, size: Size, found: Mapping[str, Any]) -> str:
     """Sentences for a proposal, from the cells of a row of solve's table."""
-    test, settings = pilot.test, pilot.test.settings()
+    test = pilot.test
+    settings = pilot.test.settings()
     if pilot.dataset.distances:  # The file's own distances serve.
         settings.pop("metric", None)
     options = ", ".join(f"{name} {value}" for name, value in settings.items())
@@ -94,7 +96,8 @@ def _listed(items: Iterable[Any]) -> str:
 
 
 def _rows(pilot: Pilot) -> str:
-    source, d = pilot.source, pilot.natural_d()
+    source = pilot.source
+    d = pilot.natural_d()
     text = f"{_listed(f'{count:,}' for count in source.pools.available)} {units(pilot)}"
     if source.design.units is not None:
         text += f" ({source.design.rows:,} rows)"
@@ -110,7 +113,8 @@ def _method(pilot: Pilot, size: Size) -> str:
     if not pilot.has_formula():
         is_resampled = pilot.method == "resample"
         return "simulation from the pilot's rows" if is_resampled else "subsampling the pilot"
-    sizes, method = pilot.sizes(size), "a three-moment approximation"
+    sizes = pilot.sizes(size)
+    method = "a three-moment approximation"
     if planning.kernel_effect(pilot, sizes).shapes and simulated_near(sizes):
         method = "simulation from the pilot's residuals"
     if pilot.is_observed or pilot.contamination is not None:
@@ -148,7 +152,8 @@ def _effect(pilot: Pilot, solved: str) -> str:
     def amount(key: str) -> str:
         return "" if key == solved else f" of {getattr(pilot, key):g}"
 
-    source, places = pilot.source, pilot.population.places
+    source = pilot.source
+    places = pilot.population.places
     labels = [f'"{label}"' for label in source.labels]
     term = f"the term {source.hypothesis.name} of the model {pilot.formula}"
     if pilot.r2 is not None:
@@ -193,7 +198,8 @@ def _sizes(pilot: Pilot, size: Size) -> str:
 
 
 def _answer(pilot: Pilot, size: Size, found: Mapping[str, Any]) -> str:
-    key, goal = found["solved_for"], f"{100 * found['target_power']:g}% power"
+    key = found["solved_for"]
+    goal = f"{100 * found['target_power']:g}% power"
     estimate, low, high = (found[f"estimate{end}"] for end in ("", "_low", "_high"))
     if found["status"] == "best":
         return (
@@ -202,7 +208,8 @@ def _answer(pilot: Pilot, size: Size, found: Mapping[str, Any]) -> str:
         )
     if estimate is None:
         return _no_answer(pilot, size, key, goal, low)
-    question, value = f"For {goal}", _sizes(pilot, size)
+    question = f"For {goal}"
+    value = _sizes(pilot, size)
     if key != "n":
         question = f"For {goal} with {value}"
         value = f"{'an R²' if key == 'r2' else f'a {key}'} of {estimate:.3g}"

@@ -35,7 +35,7 @@ class Noise:
     """The variance of each group in the direction of the effect."""
 
     def in_groups(self, count: int) -> Noise:
-        """The same for so many groups. The noise of a single group serves them all."""
+        """The noise of so many groups. A single group's noise serves them all."""
         own = np.arange(count) % len(self.along)
         return Noise(self.traces[own], self.squares[np.ix_(own, own)], self.skew, self.along[own])
 
@@ -71,7 +71,8 @@ class Residuals:
         """The residuals of a matrix, in its own memory."""
         counts = np.bincount(model.sets)[model.sets]
         diagonal = 1 - 1 / counts - np.square(model.basis[0]).sum(axis=1)
-        freedom, spare = diagonal @ members, round(diagonal.sum())
+        freedom = diagonal @ members
+        spare = round(diagonal.sum())
         # A has the degrees of freedom of a symmetric matrix, less one for each distinct diagonal
         # entry. The two of a pair are the same.
         count = spare * (spare + 1) - 2 * (len(counts) - np.sum(counts == 2) / 2)
@@ -95,7 +96,8 @@ class Residuals:
         terms = np.outer(freedom, freedom) - np.diag(freedom)
         squares = by_group @ members / (terms * count / terms.sum())
         some = np.random.default_rng(0).permutation(len(counts))[:_ENOUGH_FOR_SKEW]
-        block, free = products[np.ix_(some, some)], spare * len(some) / len(counts)
+        block = products[np.ix_(some, some)]
+        free = spare * len(some) / len(counts)
         cube = float(np.vdot(block @ block, block)) / (free * (free - 1) * (free - 2))
         skew = float(np.clip(cube / square**1.5, 1 / _WIDEST_SPECTRUM, 1)) * math.sqrt(square)
         shares = by_group.sum(axis=0) / by_group.sum() * len(counts)
@@ -143,8 +145,10 @@ def _diagonal_to_remove(wanted: Floats, model: Projection, freedom: Floats) -> F
     With one group that is the U-centring of Székely and Rizzo (2014). The iteration converges for
     any projection.
     """
-    basis, sets = model.basis[0], model.sets
-    counts, solution = np.bincount(sets)[sets], np.zeros(len(sets))
+    basis = model.basis[0]
+    sets = model.sets
+    counts = np.bincount(sets)[sets]
+    solution = np.zeros(len(sets))
     for _ in range(100):
         weighted = solution[:, None] * basis
         fitted = 2 * means_by(sets, weighted)[sets] + basis @ (basis.T @ weighted)
@@ -158,7 +162,8 @@ def _diagonal_to_remove(wanted: Floats, model: Projection, freedom: Floats) -> F
 
 def without_blocks(similarity: Floats, model: Projection, clusters: Integers) -> Floats:
     """K − S, where S lies within clusters and makes R (K − S) R zero there."""
-    is_within, left = np.equal.outer(clusters, clusters), similarity.copy()
+    is_within = np.equal.outer(clusters, clusters)
+    left = similarity.copy()
     for _ in range(100):
         residuals = model.apply(left[None].copy())[0]
         left[is_within] -= residuals[is_within]
@@ -183,7 +188,7 @@ class WithinClusters:
     inverse_size: float
     """The mean of 1/c₀."""
     noise: Noise
-    """That of W."""
+    """The moments of W."""
     mixed: Floats
     """tr W_g Σ_h + tr Σ_g W_h."""
 
@@ -191,10 +196,12 @@ class WithinClusters:
     def of(
         similarity: Floats, design: Design, model: Projection, members: Floats, witness: Floats
     ) -> WithinClusters:
-        """From the rows' similarities and witness values. `along` is over that between units."""
+        """W, from the rows' similarities and witness values. Its `along` is relative to Σ's."""
         assert design.units is not None
-        units, sizes = design.units, np.bincount(design.units)
-        freedom, rows = (sizes - 1) @ members, members[units]
+        units = design.units
+        sizes = np.bincount(design.units)
+        freedom = (sizes - 1) @ members
+        rows = members[units]
         to_units = to_other_units(similarity, design)
         to_units -= design.unit_means(to_units)[units]
         to_units = model.residuals(to_units.T[None])[0].T
@@ -216,7 +223,8 @@ class WithinClusters:
 
     def resized(self, noise: Noise, size: float) -> Noise:
         """The noise of clusters with so many rows. No fewer than their own W/c is left."""
-        own, change = self.noise, 1 / size - self.inverse_size
+        own = self.noise
+        change = 1 / size - self.inverse_size
         squares = noise.squares + change * self.mixed + change**2 * own.squares
         squares = np.maximum(squares, own.squares / size**2)
         return dataclasses.replace(

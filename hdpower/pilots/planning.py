@@ -18,7 +18,7 @@ from hdpower.pilots.similarities import is_narrow, planned_shares
 from hdpower.statistics.energy import Energy
 
 if TYPE_CHECKING:
-    from hdpower.pilots.family import Pilot
+    from hdpower.pilots.pilot import Pilot
 
 type Method = Literal["formula", "resample", "subsample"]
 
@@ -31,7 +31,8 @@ _MOST_UNSEEN = 0.04
 
 def method_for(pilot: Pilot) -> Method:
     """The most accurate method. Only a subsample is safe for an unknown test, such as a plug-in."""
-    test, keys = pilot.test, formula_keys(pilot)
+    test = pilot.test
+    keys = formula_keys(pilot)
     is_too_narrow = test.has_power_formula and is_narrow(test, pilot.population)
     has_formula = test.has_power_formula and test.permutes and not is_too_narrow
     is_mixture = pilot.contamination is not None
@@ -61,7 +62,8 @@ def method_for(pilot: Pilot) -> Method:
 
 def formula_keys(pilot: Pilot) -> list[str]:
     """The pilot's keys whose studies cannot be made by drawing its rows."""
-    keys, units = pilot.given("r2", "adjust", "formula"), pilot.source.design.units
+    keys = pilot.given("r2", "adjust", "formula")
+    units = pilot.source.design.units
     if units is not None and (pilot.cluster_size or 0) > np.bincount(units).min():
         keys.append("cluster_size")
     if pilot.compares_groups and pilot.changes_rows:
@@ -101,7 +103,8 @@ def unseen_noise(pilot: Pilot) -> float:
     The noise of a mean grows with the square of their distance. That of the energy distance, or of
     a bounded kernel or metric, does not grow. An R² does not depend on the noise's size.
     """
-    power, semimetric = 1.0, getattr(pilot.test, "semimetric", None)
+    power = 1.0
+    semimetric = getattr(pilot.test, "semimetric", None)
     if pilot.test.compares_means:
         power = 2
     elif semimetric and not semimetric.bandwidth and pilot.r2 is None:

@@ -97,7 +97,8 @@ class Pools:
 
         If `distinct`, no unit is drawn twice.
         """
-        groups, strata = _groups_of(study), study.strata
+        groups = _groups_of(study)
+        strata = study.strata
         count = study.sizes[0] if self.paired else study.size
         shape = (count,) if trials is None else (trials, count)
         if self.paired:
@@ -137,7 +138,8 @@ class Pools:
         """The rows of the clusters that were picked, or so many of each, and the unit of each."""
         assert self.design.units is not None
         counts = np.bincount(self.design.units)
-        rows, starts = self.shuffled_rows(rng), counts.cumsum() - counts
+        rows = self.shuffled_rows(rng)
+        starts = counts.cumsum() - counts
         slots = np.arange(len(units.rows), dtype=np.int32).repeat(
             cluster_size or counts[units.rows]
         )
@@ -157,7 +159,8 @@ class Pools:
             pairs = rng.permutation(len(self.cells))[: round(shares[0] * len(self.cells))]
             kept = np.isin(self.design.strata, pairs)
         else:
-            kept, wanted = np.zeros(self.design.size, bool), self.cells * np.array(shares)
+            kept = np.zeros(self.design.size, bool)
+            wanted = self.cells * np.array(shares)
             pools = zip(self._starts.flat, self.cells.flat, wanted.flat, strict=True)
             for start, count, size in pools:
                 chosen = rng.permutation(count)[: max(int(size + rng.random()), 2)]
@@ -167,7 +170,8 @@ class Pools:
     def shares_for(self, rows: int) -> tuple[float, ...]:
         """The shares that leave about so many rows. Only the largest groups give any up."""
         counts = self.available
-        ordered, units = np.sort(counts), counts.sum() * rows / self.design.rows
+        ordered = np.sort(counts)
+        units = counts.sum() * rows / self.design.rows
         most = np.max((units - ordered.cumsum() + ordered) / np.arange(len(counts), 0, -1))
         return tuple(np.minimum(most / counts, 1).tolist())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdpower.pilots.changes import Features
 from hdpower.pilots.columns import ColumnTraits
-from hdpower.pilots.source import Source
+from hdpower.pilots.source import PilotData
 
 _PART_UNITS = 50  # Parts of a large pilot are kept small, so that few trials tell them apart.
 
@@ -17,10 +17,10 @@ _PART_UNITS = 50  # Parts of a large pilot are kept small, so that few trials te
 class Population:
     """A pilot, or a part of one, with the columns at which an effect is aimed."""
 
-    source: Source
+    source: PilotData
     places: tuple[int, ...] = ()
     standardise: bool = False
-    whole: Source | None = None
+    whole: PilotData | None = None
     """The pilot, if the source is only a part of it."""
 
     # A chunk's family arrives as a new copy, so the caches go by equality.
@@ -29,7 +29,8 @@ class Population:
     @functools.lru_cache(maxsize=40)  # noqa: B019
     def features(self) -> tuple[Features, ...]:
         """The features, unless only their distances are known, and then any outcomes."""
-        source, places = self.source, np.array(self.places, np.intp)
+        source = self.source
+        places = np.array(self.places, np.intp)
         tables = [(y.values, ColumnTraits(y.values, ())) for y in source.hypothesis.data[1:]]
         if not source.distances:
             tables.insert(0, (source.values, (self.whole or source).columns))
@@ -50,7 +51,8 @@ class Population:
     @functools.lru_cache(maxsize=8)  # noqa: B019
     def at_most(self, rows: int) -> Population:
         """About so many of its rows. Large clusters of groups are thinned, not left out."""
-        source, design = self.source, self.source.design
+        source = self.source
+        design = self.source.design
         if design.rows <= rows:
             return self
         if design.units is None or design.groups is None or rows < 4 * design.size:

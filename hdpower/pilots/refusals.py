@@ -8,14 +8,14 @@ from hdpower.core.test import Test
 from hdpower.errors import InputError
 from hdpower.families.product import check_count, count_of
 from hdpower.files.cells import find_column
+from hdpower.pilots.keys import ON_ROWS, PilotSettings
 from hdpower.pilots.population import Population
-from hdpower.pilots.settings import ON_ROWS, PilotSettings
-from hdpower.pilots.source import Source
+from hdpower.pilots.source import PilotData
 
 _FEWEST_IN_A_POOL = 4  # Half of them must still have stand-ins.
 
 
-def population_of(asked: PilotSettings, source: Source) -> Population:
+def population_of(asked: PilotSettings, source: PilotData) -> Population:
     """The pilot, with the columns that can bear its effect."""
     source.refuse_few_units(asked.is_observed)
     if asked.cluster_size and source.design.units is None:
@@ -51,7 +51,7 @@ def _affected(asked: PilotSettings, places: Integers) -> Integers:
     return places if is_by_column else places[:0]
 
 
-def _places(asked: PilotSettings, source: Source) -> Integers:
+def _places(asked: PilotSettings, source: PilotData) -> Integers:
     d = source.values.shape[1]
     if asked.given("direction"):
         return np.arange(d)
@@ -62,7 +62,7 @@ def _places(asked: PilotSettings, source: Source) -> Integers:
     return np.unique([find_column(k, names, d, source.dataset.source) for k in asked.coordinates])
 
 
-def _refuse_small_pools(asked: PilotSettings, source: Source) -> None:
+def _refuse_small_pools(asked: PilotSettings, source: PilotData) -> None:
     pools = source.pools
     if pools.paired and asked.contamination is not None:
         raise InputError(
@@ -79,7 +79,8 @@ def _refuse_small_pools(asked: PilotSettings, source: Source) -> None:
 
 def refuse_unfit(test: Test, asked: PilotSettings, population: Population) -> None:
     """Raise an InputError unless the test can take the pilot's rows, with their effect."""
-    source, needs = population.source, test.needs()
+    source = population.source
+    needs = test.needs()
     if asked.r2 is not None and test.name != "permanova":
         raise InputError(
             f"`r2` is PERMANOVA's, and does not tell how large an effect {test.name} would see. "

@@ -50,7 +50,8 @@ class Resampling:
 
     def used_share(self, sizes: tuple[int, ...]) -> float:
         """The largest share of any pool that a study would use up."""
-        pools, study = self.population.source.pools, self.study(sizes)
+        pools = self.population.source.pools
+        study = self.study(sizes)
         if pools.paired:
             return sizes[0] / len(pools.cells)
         used = np.zeros((len(pools.cells), len(sizes)))
@@ -68,8 +69,12 @@ class Resampling:
         standardise: bool,
     ) -> Sample:
         """A trial from each generator. With clusters there is only one."""
-        source, study, change = self.population.source, self.study(sizes), self.change
-        pools, design, picks = source.pools, self.design(sizes), []
+        source = self.population.source
+        study = self.study(sizes)
+        change = self.change
+        pools = source.pools
+        design = self.design(sizes)
+        picks = []
         if change and not (self.distinct or pools.paired):
             # Rows drawn with replacement vary less than the population, by Bessel's factor.
             change = change.times(math.sqrt(1 - len(pools.cells) / pools.cells[:, 0].sum()))
@@ -173,10 +178,12 @@ class RowTable:
 
     def _from_shared(self, trial: _Trial, metric: str, packed: Floats) -> bool:
         """Fill `packed` from distances that all trials share, if there are any."""
-        features, size = self.features, len(self.features.values)
+        features = self.features
+        size = len(self.features.values)
         is_plain_move = metric == "euclidean" and not features.is_rounded
         if trial.axis is not None and is_plain_move and size <= LARGEST_TABLE:
-            rows, picks = trial.entries % size, trial.picks
+            rows = trial.entries % size
+            picks = trial.picks
             _gather(_shared_matrix(RowTable(features, Change()), metric), rows, picks, packed)
             before = (features.deviations @ trial.axis)[rows]
             after = np.where(
@@ -191,7 +198,8 @@ class RowTable:
 
     def table(self) -> Floats:
         features, count = self.features, self._roundings
-        rows, axis = np.arange(len(features.values)), features.axis(self.direction)
+        rows = np.arange(len(features.values))
+        axis = features.axis(self.direction)
         versions = [features.values] * self._originals
         versions += [
             features.changed(rows, self.change, axis, (k + 0.5) / count) for k in range(count)
@@ -201,10 +209,13 @@ class RowTable:
 
     def _own_table(self, trial: _Trial, standardise: bool) -> tuple[Floats, Integers]:
         """The rows that one trial reads, and its entries among them."""
-        features, origins, entries = self.features, trial.picks.origins, trial.entries
+        features = self.features
+        origins = trial.picks.origins
+        entries = trial.entries
         entries = np.where(np.bincount(origins)[origins] > 1, entries, entries[0])
         wanted, places = np.unique(entries, return_inverse=True)
-        places, size = places.reshape(entries.shape), len(features.values)
+        places = places.reshape(entries.shape)
+        size = len(features.values)
         if self._is_random:
             rows = wanted[wanted >= size] - size
             changed = features.changed(rows, self.change, trial.axis, trial.dither)

@@ -27,7 +27,8 @@ def sample_of(
     test: Test, population: Population, design: Design | None = None, rows: Floats | None = None
 ) -> Sample:
     """All the pilot's rows as one trial, or else other `rows` with their `design`."""
-    source, variables = population.source, []
+    source = population.source
+    variables = []
     if source.distances:
         variables.append(Data.of_distances(source.values))
     for features in population.features:
@@ -90,7 +91,8 @@ def similarities_at(test: Any, population: Population, shares: Sequence[float]) 
         step = distances.raw.size // _ENOUGH_FOR_A_MEDIAN + 1
         places = np.arange(0, distances.raw.size, step)
         i = (0.5 + np.sqrt(2 * places + 0.25)).astype(np.intp)
-        pairs, raw = weights[i] * weights[places - i * (i - 1) // 2], distances.raw[0, places]
+        pairs = weights[i] * weights[places - i * (i - 1) // 2]
+        raw = distances.raw[0, places]
         median = np.quantile(raw, 0.5, weights=pairs, method="inverted_cdf")
         if median > 0:
             gamma = bandwidth.factor(sample.variables[0].d) * median ** (1 / distances.power)

@@ -25,6 +25,7 @@ from hdpower.core.test import TESTS, Test
 from hdpower.errors import InputError
 from hdpower.pilots.moments import Noise
 from hdpower.pilots.pools import Picks, Pools, as_tested
+from hdpower.statistics.permanova import Permanova
 
 _RUNGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 29, 38, 50, 65])
 _MOST_SIMULATED, _NONE_SIMULATED = 76, 112  # units in all, were the groups equal
@@ -89,7 +90,8 @@ class Shapes:
         if self.pools.paired and len(sizes) == 1:
             sizes = [*sizes, *sizes]
         trials = min(max(_UNITS_IN_ALL_TRIALS // sum(sizes), _FEWEST_TRIALS), _MOST_TRIALS)
-        study, model = self.pools.study(sizes), self.design.model
+        study = self.pools.study(sizes)
+        model = self.design.model
         if study.confounded or model:  # Their tests take far longer.
             trials //= 2
         picks = self.pools.units(rng, study, self.pools.sources(study), trials=trials)
@@ -116,7 +118,8 @@ class Shapes:
     ) -> Floats:
         """The squared distances between residuals plus effects, for each trial."""
         members = indicators(self.pools.groups)
-        counts, products = members.sum(axis=0), self.products[0]
+        counts = members.sum(axis=0)
+        products = self.products[0]
         # The residuals of a matched set are drawn together, and so keep their smaller variance.
         kept = 1 - 1 / max(members.shape[1], 2) if self.pools.paired else 1
         found = np.diag(members.T @ np.square(products) @ members) / (counts * (counts - 1))
@@ -139,11 +142,12 @@ class Shapes:
         return _distances(products * np.outer(scales, scales), norms, picks) - 2 * cross
 
     def _of_dependence(self, correlation: float, picks: Picks) -> list[Floats]:
-        """Those of X and of Y, whose inner products are made to have this correlation."""
+        """The squared distances of X and of Y, whose inner products get this correlation."""
         lengths = [np.linalg.norm(each) for each in self.products]
         first, second = (each / n for each, n in zip(self.products, lengths, strict=True))
         x_norms, y_norms = (each / n for each, n in zip(self.norms, lengths, strict=True))
-        found, correlation = float(np.vdot(first, second)), min(correlation, 1)
+        found = float(np.vdot(first, second))
+        correlation = min(correlation, 1)
         of_y = math.sqrt((1 - correlation**2) / max(1 - found**2, 1e-9))
         of_x = correlation - of_y * found
         y_norms = of_x * x_norms + of_y * y_norms
@@ -163,8 +167,8 @@ def _distances(products: Floats, norms: Floats, picks: Picks) -> Floats:
 
 def _on_semimetrics(test: Any, design: Design) -> tuple[Test, int]:
     """The test as it reads its own ρ from a matrix, and the power of the distance that ρ is."""
-    if test.name == "permanova":
-        return TESTS["permanova"].build(metric=PRECOMPUTED, calibration=test.calibration), 2
+    if isinstance(test, Permanova):
+        return Permanova(metric=PRECOMPUTED, calibration=test.calibration), 2
     same = {"estimator": test.estimator, "calibration": test.calibration}
     return TESTS["dcov" if design.pairs_rows else "energy"].build(metric=PRECOMPUTED, **same), 1
 

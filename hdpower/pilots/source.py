@@ -20,19 +20,20 @@ _FEWEST, _FEWEST_IN_A_GROUP, _FEWEST_CLUSTERS = 10, 5, 4
 
 
 @dataclass(frozen=True)
-class Source:
+class PilotData:
     """A pilot's data and design. Two are equal where their numbers are, whatever their names."""
 
     digest: str
     hypothesis: Hypothesis = field(compare=False)
 
     @staticmethod
-    def of(dataset: Dataset, formula: str = "", term: str = "") -> Source:
+    def of(dataset: Dataset, formula: str = "", term: str = "") -> PilotData:
         """The rows that the test would use, less those of strata that compare nothing."""
         hypothesis = _hypothesis(dataset, formula, term)
         if len(rows := _in_whole_strata(hypothesis.design)) < len(dataset):
             hypothesis = _of_rows(hypothesis, rows)
-        design, content = hypothesis.design, hashlib.sha256()
+        design = hypothesis.design
+        content = hashlib.sha256()
         parts: list[Any] = [*(each.values for each in hypothesis.data), dataset.distances]
         parts += [design.groups, design.strata, design.units]
         for part in (*parts, *(dataclasses.astuple(design.model) if design.model else ())):
@@ -40,7 +41,7 @@ class Source:
                 content.update(np.ascontiguousarray(part).tobytes())
                 part = part.shape
             content.update(repr(part).encode())
-        return Source(content.hexdigest(), hypothesis)
+        return PilotData(content.hexdigest(), hypothesis)
 
     @property
     def dataset(self) -> Dataset:
@@ -89,13 +90,14 @@ class Source:
         """A stream that is the same for one pilot and number at every effect and n."""
         return np.random.default_rng([number, int(self.digest[:16], 16)])
 
-    def take(self, rows: Integers, name: str) -> Source:
+    def take(self, rows: Integers, name: str) -> PilotData:
         """Some of its rows, which `name` tells from any others."""
-        return Source(f"{self.digest} {name}", _of_rows(self.hypothesis, rows))
+        return PilotData(f"{self.digest} {name}", _of_rows(self.hypothesis, rows))
 
     def refuse_few_units(self, is_observed: bool) -> None:
         """Clusters are dear, and a stated effect needs only their noise, so fewer will do."""
-        counts, kind = self.pools.available, self.kind_of_unit
+        counts = self.pools.available
+        kind = self.kind_of_unit
         fewest, in_a_group = _FEWEST, _FEWEST_IN_A_GROUP
         if self.design.units is not None and not is_observed:
             fewest = in_a_group = _FEWEST_CLUSTERS
@@ -113,8 +115,9 @@ class Source:
 
 
 def _hypothesis(dataset: Dataset, formula: str, term: str) -> Hypothesis:
-    """That of `hdpower test`, with groups in their order as text. Or else one group, untested."""
-    reading, levels = dataset.reading, dataset.groups.levels if dataset.groups else ()
+    """The hypothesis of `hdpower test`, with groups in their order as text, or a lone group."""
+    reading = dataset.reading
+    levels = dataset.groups.levels if dataset.groups else ()
     if formula:
         terms = hypotheses_of(dataset, formula=formula)
         if term or len(terms) == 1:

@@ -107,7 +107,8 @@ class Spread:
         from scipy.optimize import brentq
         from scipy.special import ndtr
 
-        errors, scales = np.hypot(self.errors, simulation), np.clip(centres - origin, 1.5, 1e6)
+        errors = np.hypot(self.errors, simulation)
+        scales = np.clip(centres - origin, 1.5, 1e6)
 
         def below(value: float, chance: float) -> float:
             gaps = scales * np.log1p(np.maximum((value - centres) / scales, 1e-12 - 1))

@@ -30,7 +30,8 @@ def draw(chart: Chart) -> Figure:
     sheet = open_sheet(_along_the_unknown(chart), True, 0 if chart.bare else len(chart.curves))
     units, *other_units = {line.notes.get("units") for line in chart.results.lines}
     for axes, panel, traces in sheet.panels():
-        target, answers = panel.lines[0]["target_power"], []
+        target = panel.lines[0]["target_power"]
+        answers = []
         axes.set_ylim(-0.02, 1.03)
         if axes.get_ylabel():
             axes.set_ylabel("power")
@@ -39,7 +40,8 @@ def draw(chart: Chart) -> Figure:
         axes.axhline(target, **LEVEL)
         for trace in traces:
             draw_band(axes, trace, marker="")
-            line, colour = trace.lines[0], trace.style.colour
+            line = trace.lines[0]
+            colour = trace.style.colour
             height = line["best_power"] if line.text("status") == "best" else target
             axes.plot([line["estimate"]], [height], color=colour, scalex=False, **_ANSWER)
             answer = " ".join(filter(None, wording.answer(line)))

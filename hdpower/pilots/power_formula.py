@@ -87,11 +87,11 @@ def effects_allowed(estimate: Law, noise_error: float) -> tuple[float, float, fl
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class StudyLayout:
     """What the formula needs to know of a planned study."""
 
     shares: Floats
-    """Those of the groups."""
+    """Each group's share of the units."""
     contrast: Floats
     """The term's projection, summed to the groups."""
     gain: float
@@ -104,9 +104,10 @@ class Layout:
     """Whether rearranged data still hold the effect, as noise."""
 
     @staticmethod
-    def of_groups(sizes: Sequence[int], strata: int | None, covariates: int = 0) -> Layout:
+    def of_groups(sizes: Sequence[int], strata: int | None, covariates: int = 0) -> StudyLayout:
         """Groups of these sizes, where θ = Σ_g ‖μ_g − μ̄‖². With no `strata` they are paired."""
-        total, freedom = sum(sizes), len(sizes) - 1
+        total = sum(sizes)
+        freedom = len(sizes) - 1
         shares = np.array(sizes) / total
         contrast = np.eye(len(sizes)) - np.sqrt(np.outer(shares, shares))
         gain = total * (1 - shares @ shares) / freedom * (1 - covariates / (total - 1))
@@ -118,12 +119,12 @@ class Layout:
             arrangements = math.factorial(sum(counts))
             arrangements //= math.prod(map(math.factorial, counts + alike))
         spare = total - (strata or sizes[0]) - freedom - covariates
-        return Layout(shares, contrast, gain, spare, arrangements)
+        return StudyLayout(shares, contrast, gain, spare, arrangements)
 
     @staticmethod
     def of_term(
         size: int, freedom: int, lost: int, fitted: int, arrangements: str = "orders"
-    ) -> Layout:
+    ) -> StudyLayout:
         """So many units in all. Chance costs the term `lost` of them, and the model `fitted`.
 
         Its `arrangements` are "orders" of the units, "signs", or "pairings" of two variables.
@@ -132,11 +133,16 @@ class Layout:
         count = 2 ** (few - 1) if arrangements == "signs" else math.factorial(few)
         contrast = np.full((1, 1), math.sqrt(freedom))
         holds_effect = arrangements != "pairings"
-        return Layout(np.ones(1), contrast, size - lost, size - fitted, count, holds_effect)
+        return StudyLayout(np.ones(1), contrast, size - lost, size - fitted, count, holds_effect)
 
 
 def formula_power(
-    effect: Any, noise: Noise, layout: Layout, level: float, permutations: int, null: str = "pooled"
+    effect: Any,
+    noise: Noise,
+    layout: StudyLayout,
+    level: float,
+    permutations: int,
+    null: str = "pooled",
 ) -> Any:
     """The power against an effect θ, or against each of an array of them.
 
@@ -146,7 +152,9 @@ def formula_power(
     tails = _critical_tails(level, permutations, layout.arrangements)
     if layout.spare < 1 or not tails.all():
         return 0.0 * effect
-    shares, contrast, noise = layout.shares, layout.contrast, noise.in_groups(len(layout.shares))
+    shares = layout.shares
+    contrast = layout.contrast
+    noise = noise.in_groups(len(layout.shares))
     freedom = float(np.sum(contrast**2))
     extra = 1 + freedom / layout.spare
     square = float(np.sum(contrast**2 * noise.squares))
@@ -154,14 +162,16 @@ def formula_power(
     law = Law(layout.gain * effect, extra * square, extra * square * noise.skew, along)
 
     pooled = square / freedom if null == "own" else float(shares @ noise.squares @ shares)
-    toward, critical = float(shares @ noise.along), np.zeros_like(tails)
+    toward = float(shares @ noise.along)
+    critical = np.zeros_like(tails)
     for _ in range(12):  # The pooled sample holds the very difference that is to be rejected.
         between = critical / (layout.spare + freedom) if layout.holds_effect else 0.0
         second = pooled + 2 * between * toward + between**2 / freedom
         third = pooled * noise.skew + 3 * between * toward * (toward + between / freedom)
         third += between**3 / freedom**2
         permuted = Law(0, extra * freedom * second, extra * freedom * third)
-        last, critical = critical, np.maximum(permuted.exceeded_with(tails), 0)
+        last = critical
+        critical = np.maximum(permuted.exceeded_with(tails), 0)
         if np.all(critical - last <= 1e-3 * critical):
             break
     if null == "biased" and len(shares) > 1:  # The diagonal adds the groups' unequal spreads.

@@ -28,11 +28,11 @@ from hdpower.hypotheses.formula import variables_of
 from hdpower.options import options_of
 from hdpower.pilots import methods, planning
 from hdpower.pilots.changes import Change
+from hdpower.pilots.keys import PilotSettings
 from hdpower.pilots.population import Population
 from hdpower.pilots.refusals import population_of, refuse_unfit
 from hdpower.pilots.resampling import LARGEST_TABLE, Resampling
-from hdpower.pilots.settings import PilotSettings
-from hdpower.pilots.source import Source
+from hdpower.pilots.source import PilotData
 from hdpower.registry import Problem
 
 _log = logging.getLogger("hdpower.pilots")
@@ -149,7 +149,8 @@ class Pilot(PilotSettings, Family):
 
     def design(self, size: Size) -> Design:
         """Each trial has clusters of its own sizes. Here they all have the mean one."""
-        sizes, own = self.sizes(size), self.source.design
+        sizes = self.sizes(size)
+        own = self.source.design
         if self.has_formula():  # A study too small for its model has no power, and is no error.
             return Design.of_groups(sizes, self.source.pools.paired)
         study = self.resampling.design(sizes)
@@ -282,13 +283,15 @@ class Pilot(PilotSettings, Family):
 
 
 @functools.lru_cache(maxsize=32)
-def _checked(dataset: Dataset, test: Test, formula: str, term: str) -> tuple[Source, Sequence[str]]:
+def _checked(
+    dataset: Dataset, test: Test, formula: str, term: str
+) -> tuple[PilotData, Sequence[str]]:
     """The pilot after the checks that any test of its data has, and their cautions."""
     outcome = [dataset.outcome()] if dataset.reading.outcome else []
     (dataset, *_), cautions = check(test, dataset, *outcome)
     blocks = " In a pilot, number the blocks in a column and name it under `cluster`."
     cautions = tuple(each + blocks if "`block`" in each else each for each in cautions)
-    return Source.of(dataset, formula, term), cautions
+    return PilotData.of(dataset, formula, term), cautions
 
 
 def _first_features(dataset: Dataset, d: int | None) -> Dataset:
