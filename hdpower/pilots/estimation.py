@@ -186,7 +186,7 @@ def _of_dependence(test: Any, design: Design, matrices: list[Floats]) -> KernelE
         skew=x.skew * y.skew,
         shares=x.shares + y.shares,
     )
-    excess = scores.var(ddof=1) - np.vdot(products, products) * size / terms**2
+    excess = float(scores.var(ddof=1)) - float(np.vdot(products, products)) * size / terms**2
     kept = np.random.default_rng(0).permutation(size)[:_MOST_SHAPES]
     shapes = None
     if not design.strata.any():
@@ -227,7 +227,7 @@ def _of_cluster_scores(test: Any, design: Design, matrices: list[Floats]) -> Ker
     scores = products.sum(axis=1, keepdims=True) / (size - 1)
     own = Residuals.of(products, Projection.of(np.zeros(size, np.int32)), np.ones((size, 1)))
     own = dataclasses.replace(own, squares=own.squares * ((size - 1) / max(size - fitted, 1)) ** 2)
-    excess = scores.var(ddof=1) - own.squares.item() / size
+    excess = float(scores.var(ddof=1)) - own.squares.item() / size
 
     def layout(sizes: Sequence[int]) -> StudyLayout:
         return StudyLayout.of_term(
