@@ -57,7 +57,7 @@ class Answer[Result: (TestResult, ModelResult)]:
     hypotheses: Sequence[Hypothesis]
 
 
-def of_groups(request: Request, data: Dataset) -> Answer[TestResult]:
+def compare_groups(request: Request, data: Dataset) -> Answer[TestResult]:
     """Compare the groups of a data set: all together, in pairs, or with a control."""
     is_screen = request.pairwise or request.control is not None
     if request.correction is not None and not is_screen:
@@ -74,28 +74,30 @@ def of_groups(request: Request, data: Dataset) -> Answer[TestResult]:
     else:
         (hypothesis,) = hypotheses_of(by_group, block=request.block)
         result = analysis.result(hypothesis)
-    return Answer(_noted(result, notes), [data], analysis, [hypothesis])
+    return Answer(_with_notes(result, notes), [data], analysis, [hypothesis])
 
 
-def of_pairing(request: Request, x: Dataset, y: Dataset) -> Answer[TestResult]:
+def relate_variables(request: Request, x: Dataset, y: Dataset) -> Answer[TestResult]:
     """Test the independence of paired data sets or, with a test of groups, y's effect on x."""
     analysis, data, notes = _prepared(request, [x, y])
     as_term = analysis.test.takes_covariates
     (hypothesis,) = hypotheses_of(*data, block=request.block, as_term=as_term)
     result = analysis.result(hypothesis)
-    return Answer(_noted(result, notes), data, analysis, [hypothesis])
+    return Answer(_with_notes(result, notes), data, analysis, [hypothesis])
 
 
-def of_model(request: Request, data: Dataset) -> Answer[ModelResult]:
+def analyse_model(request: Request, data: Dataset) -> Answer[ModelResult]:
     """Test each term of the request's formula."""
     analysis, (data,), notes = _prepared(request, [data])
     formula, sequential = request.formula, request.sequential
     hypotheses = hypotheses_of(data, formula=formula, sequential=sequential, block=request.block)
     result = analysis.model_result(hypotheses, formula, sequential)
-    return Answer(_noted(result, notes), [data], analysis, hypotheses)
+    return Answer(_with_notes(result, notes), [data], analysis, hypotheses)
 
 
-def _noted[Result: (TestResult, ModelResult)](result: Result, notes: tuple[str, ...]) -> Result:
+def _with_notes[Result: (TestResult, ModelResult)](
+    result: Result, notes: tuple[str, ...]
+) -> Result:
     return replace(result, notes=result.notes + notes) if notes else result
 
 
@@ -103,7 +105,8 @@ def _prepared(
     request: Request, data: Sequence[Dataset]
 ) -> tuple[Analysis, list[Dataset], tuple[str, ...]]:
     """The analysis, the checked data after any `totals` and `transform`, and notes on them."""
-    test, permutations = _test(request, data), request.permutations
+    test = _test_of(request, data)
+    permutations = request.permutations
     if permutations is not None:
         permutations = _PERMUTATIONS.parse("permutations", permutations)
     if test.normalisation and data[0].distances:
@@ -115,7 +118,8 @@ def _prepared(
     return Analysis(test, permutations, request.seed, _check_memory), [x, *others], notes
 
 
-def _test(request: Request, data: Sequence[Dataset]) -> Test:
+def _test_of(request: Request, data: Sequence[Dataset]) -> Test:
+    """The requested test with its options, if it suits the problem."""
     entry = request.entry()
     values = entry.parse(_with_metrics(entry, request.options, data))
     test = entry.build(**values)

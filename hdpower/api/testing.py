@@ -69,7 +69,7 @@ def two_sample_test(
     roles = {"strata": strata, "cluster": clusters, "adjust": adjust, "metadata": metadata}
     samples = load_two(x, y, _reading(options), paired=paired, pooled=True, metric=metric, **roles)
     request = Request(statistic, options, permutations, rng, block)
-    return _warned(comparing.of_groups(request, pool(*samples, paired)))
+    return _warned(comparing.compare_groups(request, pool(*samples, paired)))
 
 
 def k_sample_test(
@@ -123,13 +123,13 @@ def k_sample_test(
     data = load(x, _reading(options), metric=options.get("metric"), metadata=metadata, **roles)
     control = None if control is None else spelt(control)
     request = Request(statistic, options, permutations, rng, block, pairwise, control, correction)
-    return _warned(comparing.of_groups(request, data))
+    return _warned(comparing.compare_groups(request, data))
 
 
 def independence_test(
     x: Any,
     y: Any,
-    statistic: Statistic = "dcor",
+    statistic: Statistic | None = None,
     *,
     strata: Any = None,
     clusters: Any = None,
@@ -147,9 +147,10 @@ def independence_test(
     Parameters
     ----------
     x, y : points or matrices of distances. Rows are paired by their index, or by position.
+    statistic : as in `k_sample_test`. By default `dcor` or, with `adjust`, `permanova`.
     adjust : covariates. The statistic must then be `permanova`, `energy` or `mmd`, which test y's
         columns as a term in a model of x.
-    statistic, strata, clusters, block, metadata, permutations, rng : as in `k_sample_test`.
+    strata, clusters, block, metadata, permutations, rng : as in `k_sample_test`.
     **options : as in `k_sample_test`. `y_metric` gives y a metric of its own.
 
     Reference: Székely, Rizzo and Bakirov (2007), "Measuring and testing dependence by correlation
@@ -163,8 +164,10 @@ def independence_test(
     roles = {"strata": strata, "cluster": clusters, "adjust": adjust, "metadata": metadata}
     roles |= {"metric": options.get("metric"), "y_metric": options.get("y_metric")}
     variables = load_two(x, y, _reading(options), paired=True, pooled=False, **roles)
+    if statistic is None:
+        statistic = "permanova" if variables[0].reading.adjust else "dcor"
     request = Request(statistic, options, permutations, rng, block)
-    return _warned(comparing.of_pairing(request, *pair(*variables)))
+    return _warned(comparing.relate_variables(request, *pair(*variables)))
 
 
 def model_test(
@@ -210,7 +213,7 @@ def model_test(
     request = Request(
         statistic, options, permutations, rng, block, formula=formula, sequential=sequential
     )
-    return _warned(comparing.of_model(request, data))
+    return _warned(comparing.analyse_model(request, data))
 
 
 def _reading(options: dict[str, Any], **stated: Any) -> Reading:

@@ -110,7 +110,9 @@ def _split(
     switches = [
         key for key, option in {**declared, **of_y}.items() if isinstance(option.kind, Flag)
     ]
-    paths, given, rest = [], dict[str, str](), list(words)
+    paths = []
+    given = dict[str, str]()
+    rest = list(words)
     while rest:
         if not (word := rest.pop(0)).startswith("--"):
             paths.append(word)
@@ -149,13 +151,14 @@ def _answer(
     metric = request.options.get("metric")
     if problem == "model":
         reading = replace(reading, variables=variables_of(request.formula))
-        return comparing.of_model(request, load(paths[0], reading, metric=metric))
+        return comparing.analyse_model(request, load(paths[0], reading, metric=metric))
     if is_one:
         data = load(paths[0], reading, metric=metric)
         if reading.outcome:
-            return comparing.of_pairing(request, data, data.outcome())
-        return comparing.of_groups(request, data)
-    pooled, y_metric = problem == "two-sample", request.options.get("y_metric")
+            return comparing.relate_variables(request, data, data.outcome())
+        return comparing.compare_groups(request, data)
+    pooled = problem == "two-sample"
+    y_metric = request.options.get("y_metric")
     paired = paired or not pooled
     x, y = load_two(
         paths[0],
@@ -168,8 +171,8 @@ def _answer(
         y_metric=y_metric,
     )
     if pooled:
-        return comparing.of_groups(request, pool(x, y, paired))
-    return comparing.of_pairing(request, *pair(x, y))
+        return comparing.compare_groups(request, pool(x, y, paired))
+    return comparing.relate_variables(request, *pair(x, y))
 
 
 def _json(answer: Answer[Any], seed: int) -> str:
@@ -187,33 +190,44 @@ def _json(answer: Answer[Any], seed: int) -> str:
 
 
 def _text(answer: Answer[Any], seed: int) -> Iterator[str]:
+    from hdpower.hypotheses.hypothesis import numeric_covariates
     from hdpower.hypotheses.result import ModelResult
 
-    result, settings = answer.result, dict(answer.result.test)
+    result = answer.result
+    settings = dict(answer.result.test)
     yield from describe(answer.data)
-    name, options = settings.pop("statistic"), [f"{a}={b}" for a, b in settings.items()]
+    name = settings.pop("statistic")
+    options = [f"{a}={b}" for a, b in settings.items()]
     yield _line("test", f"{name} ({', '.join(options)})" if options else name)
     if result.gamma is not None:
         yield _line("bandwidth", f"{result.gamma:.6g}")
-    labels = answer.hypotheses[0].labels
-    if len(labels) == 2 and len(result.pairwise) > 1:
-        yield _line("best pair", f"{labels[0]} and {labels[1]}, with p-values after correction")
-    yield from _terms(result, seed) if isinstance(result, ModelResult) else _one_test(result, seed)
+    is_model = isinstance(result, ModelResult)
+    if numbers := numeric_covariates(answer.data[0], result.formula if is_model else ""):
+        advice = "for labels, write C(name) in a model's formula"
+        yield _line("numbers", f"{', '.join(numbers)} (taken as measurements; {advice})")
+    if is_model:
+        yield from _terms(result, seed)
+    else:
+        yield from _one_test(result, answer.hypotheses[0].labels, seed)
     yield from (_line("note", note) for note in result.notes)
 
 
-def _one_test(result: TestResult, seed: int) -> Iterator[str]:
+def _one_test(result: TestResult, labels: Sequence[str], seed: int) -> Iterator[str]:
+    is_best_pair = len(labels) == 2 and len(result.pairwise) > 1
+    if is_best_pair:
+        yield _line("best pair", f"{labels[0]} and {labels[1]}, with p-values after correction")
     yield _line("statistic", f"{result.statistic:.6g}")
     if result.r2 is not None:
         yield _line("R²", f"{result.r2:.6g}")
     how = f"{result.permutations:,} permutations, seed {seed}"
     if result.exact:
         how = f"from all {result.permutations + 1:,} arrangements"
-        how = how if result.approximation else f"exact, {how}"
+        how = how if result.approximation or is_best_pair else f"exact, {how}"
     yield _line(
         "p-value", f"{result.pvalue:.6g} ({how if result.permutations else "the test's own"})"
     )
-    yield _line("validity", _validity(result.approximation))
+    whose = " (each pair's p-value, before correction)" if is_best_pair else ""
+    yield _line("validity", _validity(result.approximation) + whose)
     if result.location_pvalue is not None:
         yield _line(
             "location", f"p = {result.location_pvalue:.3g} (approximate; allows unequal spreads)"

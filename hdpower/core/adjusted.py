@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from hdpower.arrays import Bools, Floats, Integers
+from hdpower.arrays import Floats, Integers
 from hdpower.core.arrangements import ReferenceSet
 from hdpower.core.data import Data, Distances, Sample, square, triangle
 from hdpower.core.matrix import Matrix
@@ -38,7 +38,9 @@ class Anova:
     """
 
     def __init__(self, matrix: Matrix, fit: Fit) -> None:
-        self.matrix, self.fit, weights = matrix, fit, matrix.weights
+        self.matrix = matrix
+        self.fit = fit
+        weights = matrix.weights
         self.factor = np.abs(weights.scales) * weights.units / 2
         self.total = weights.mean_rhos * (matrix.size - 1) / 2
         self.ties = 4 * matrix.tolerances * weights.levels
@@ -118,20 +120,19 @@ class AdjustedForm(NullDistribution):
         return float(self._observed[trial, 0])
 
     def statistics(self, trial: int) -> Floats:
-        values, anova = super().statistics(trial), self.anova
+        values = super().statistics(trial)
+        anova = self.anova
         squares = anova.term[trial] + anova.factor[trial] * (values - values[0])
         return np.asarray(self.of_squares(squares[None])[trial])
 
     def extras(self, trial: int) -> dict[str, float]:
         return {"r2": self.anova.r2(trial)}
 
-    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        self._by_margins(self._in_float64, pivots, unsure, signs)
-
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
     ) -> tuple[Floats, Floats]:
-        values, (_, rows, width) = np.empty(picks.shape), self.anova.fit.term.shape
+        values = np.empty(picks.shape)
+        (_, rows, width) = self.anova.fit.term.shape
         arrangements = max(_AT_ONCE // rows, 512) // max(width, 1) + 1
         stack = max(arrangements // picks.shape[1], 1)
         for first in range(0, len(trials), stack):
@@ -161,8 +162,10 @@ class AdjustedForm(NullDistribution):
 
     def _rearranged(self, trials: Integers, picks: Integers) -> Floats:
         """For each trial, an orthonormal basis of W under each arrangement in turn, as rows."""
-        term, basis = self.anova.fit.term, self.anova.fit.nuisance.basis
-        (_, rows, width), basis = term.shape, basis[trials % len(basis)]
+        term = self.anova.fit.term
+        basis = self.anova.fit.nuisance.basis
+        (_, rows, width) = term.shape
+        basis = basis[trials % len(basis)]
         places = self._places[picks] + rows * (trials % len(term))[:, None, None]
         by_column = term.transpose(2, 0, 1).reshape(width, -1).take(places, axis=1)
         columns: Floats = np.moveaxis(by_column, 0, 2).reshape(len(trials), -1, rows)

@@ -29,7 +29,7 @@ class Model:
     term: Floats | None = None
     """What is under test, unless that is the design's groups."""
     others: Floats | None = None
-    """The model's other terms, which only the residual sum of squares is adjusted for."""
+    """The model's later terms. What they add is taken out of the residual, not of the term."""
     is_interaction: bool = False
     """Whether the term is tested against the sum of its factors' effects."""
 
@@ -95,16 +95,19 @@ class Design:
             return cls(strata, groups, None, model)
         firsts = np.unique(units, return_index=True)[1]
 
-        def of_units(numbers: Integers, kind: str, advice: str) -> Integers:
+        def of_units(numbers: Integers, kind: str, advice: str = "") -> Integers:
             strays = np.flatnonzero(numbers != numbers[firsts][units])
             if len(strays):
                 name = quote(str(np.asarray(clusters)[strays[0]]))
-                raise InputError(f"the cluster {name} has rows in more than one {kind}. {advice}")
+                raise InputError(
+                    f"the cluster {name} has rows in more than one {kind}. "
+                    f"Give each cluster a name of its own.{advice}"
+                )
             return numbers[firsts]
 
-        strata = of_units(strata, "stratum", "Give each cluster a name of its own.")
+        strata = of_units(strata, "stratum", " If it is one subject, use a formula (`model`).")
         if groups is not None:
-            groups = of_units(groups, "group", "Give each cluster a name of its own.")
+            groups = of_units(groups, "group")
         return cls(strata, groups, units, model)
 
     @property

@@ -54,7 +54,8 @@ class Projection:
 
     def apply(self, matrices: Floats) -> Floats:
         """R G R for each symmetric G, in G's own memory."""
-        sets, batches = self.sets, row_batches(len(self.sets), len(matrices))
+        sets = self.sets
+        batches = row_batches(len(self.sets), len(matrices))
         means = np.concatenate([means_by(sets, matrices[:, rows], 2) for rows in batches], axis=1)
         means -= means_by(sets, means, 1)[:, sets] / 2
         for rows in batches:
@@ -73,13 +74,13 @@ class Fit:
     """A term in its model. There is a row for each unit where the term is the design's groups."""
 
     nuisance: Projection
-    """It takes out the constant, the strata and the covariates."""
+    """The projection that takes out the constant, the strata and the covariates."""
     columns: Floats
     """U, the term's columns as they were given."""
     term: Floats
     """An orthonormal basis of RU."""
     rest: Floats
-    """An orthonormal basis of what the model's other terms add."""
+    """An orthonormal basis of what later terms add, unless `nuisance` takes that out."""
     clusters: Integers | None = None
     """The cluster of each row, where those are not averaged."""
     between: Floats | None = None
@@ -109,18 +110,24 @@ def fit_of(design: Design, curved: bool = False) -> Fit:
     model = design.model or Model(np.empty((design.rows, 0)))
     covariates = _stacked(model.covariates)
     if model.term is None:
-        columns, sets, clusters = indicators(design.roles)[None], design.strata, None
+        columns = indicators(design.roles)[None]
+        sets = design.strata
+        clusters = None
     else:
-        columns, sets, clusters = _stacked(model.term), design.row_strata, design.units
+        columns = _stacked(model.term)
+        sets = design.row_strata
+        clusters = design.units
     by_row = design.unit_means if model.term is None else lambda values, _: values
-    nuisance, is_between = Projection.of(sets).without(by_row(covariates, 1)), False
+    nuisance = Projection.of(sets).without(by_row(covariates, 1))
+    is_between = False
     if clusters is not None:
         within = Projection.of(clusters).without(covariates)
         is_between = not within.span(columns).size
         nuisance = nuisance if is_between else within
     if curved and design.model:
         # Covariates interact in a kernel, and bias the test where they do so as in the term.
-        numbers, scores = covariates[..., list(model.numeric)], _propensities(nuisance, columns)
+        numbers = covariates[..., list(model.numeric)]
+        scores = _propensities(nuisance, columns)
         df = min(round(design.size ** (1 / 3)), design.size // (2 * len(model.numeric) + 2))
         bends = by_row(_splines(numbers, df), 1), _splines(scores, df)
         nuisance = nuisance.without(side_by_side(*bends))
@@ -128,8 +135,14 @@ def fit_of(design: Design, curved: bool = False) -> Fit:
     full = with_term if model.others is None else with_term.without(_stacked(model.others))
     between = full.span(indicators(clusters)[None]) if clusters is not None and is_between else None
     ends = [each.basis.shape[2] for each in (nuisance, with_term)]
-    _, term, rest = np.split(full.basis, ends, axis=2)
-    return Fit(nuisance, columns, term, rest, clusters, between)
+    before, term, rest = np.split(full.basis, ends, axis=2)
+    if clusters is not None and not is_between:
+        # A few subjects' signs reject too often once their slopes are centred in each arm.
+        return Fit(nuisance, columns, term, rest, clusters)
+    # What later terms add is orthogonal to this one, so taking it out leaves its sum of squares.
+    # Left in, their effects would inflate the null distribution and hide the term's.
+    nuisance = Projection(nuisance.sets, side_by_side(before, rest))
+    return Fit(nuisance, columns, term, rest[..., :0], clusters, between)
 
 
 def _propensities(nuisance: Projection, columns: Floats) -> Floats:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from hdpower import compiled
-from hdpower.arrays import Bools, Floats, Integers
+from hdpower.arrays import Floats, Integers
 from hdpower.core.adjusted import Anova
 from hdpower.core.arrangements import Randomness, ReferenceSet
 from hdpower.core.data import triangle
@@ -53,7 +53,8 @@ class SignFlips(NullDistribution):
     @cached_property
     def _triangles(self) -> Floats:
         """Each trial's M, summed over each two units' rows. No sign changes a unit's own part."""
-        fit, packed = self.anova.fit, self.anova.centred()
+        fit = self.anova.fit
+        packed = self.anova.centred()
         basis, thin = _correction(self.anova, packed)
         left, right = side_by_side(basis, thin), side_by_side(thin, basis)
         for rows, pairs, below in triangle_batches(fit.term.shape[1], len(packed)):
@@ -68,9 +69,6 @@ class SignFlips(NullDistribution):
         for of_rows, into in zip(packed, sums, strict=True):
             compiled.sums.add_by_units(of_rows, fit.clusters.astype(np.uint32), into)
         return np.array([2 * triangle(each) for each in sums])
-
-    def resolve(self, pivots: Integers, unsure: Bools, signs: Integers) -> None:
-        self._by_margins(self._in_float64, pivots, unsure, signs)
 
     def estimates(
         self, trials: Integers, picks: Integers, dtype: Any = np.float32
@@ -92,7 +90,8 @@ class SignFlips(NullDistribution):
 
 def _drawn(randomness: Randomness, units: int) -> ReferenceSet:
     """Bit i % 64 of [i // 64, b] is set where pattern b changes the sign of unit i."""
-    trials, count = len(randomness.keys), randomness.permutations + 1
+    trials = len(randomness.keys)
+    count = randomness.permutations + 1
     if patterns(units) <= count:
         words = np.arange(patterns(units)).astype(np.uint64)[None]
         return ReferenceSet(words, np.tile(np.arange(words.size), (trials, 1)))
@@ -109,7 +108,8 @@ def _drawn(randomness: Randomness, units: int) -> ReferenceSet:
 
 def _correction(anova: Anova, packed: Floats) -> tuple[Floats, Floats]:
     """Q, and the T that projects G − D − tV."""
-    fit, basis = anova.fit, anova.fit.nuisance.full_basis()
+    fit = anova.fit
+    basis = anova.fit.nuisance.full_basis()
     units = np.arange(basis.shape[1]) if fit.clusters is None else fit.clusters
     # members[u] lists the rows of unit u, and is padded with rows that `used` masks.
     sizes = np.bincount(units)
@@ -122,13 +122,16 @@ def _correction(anova: Anova, packed: Floats) -> tuple[Floats, Floats]:
 
     both = packed_product(packed, side_by_side(basis, fit.term))
     products, of_term = np.split(both, [basis.shape[2]], axis=2)
-    i, j, mask = members[:, :, None], members[:, None], used[:, :, None] & used[:, None]
+    i = members[:, :, None]
+    j = members[:, None]
+    mask = used[:, :, None] & used[:, None]
     places = np.maximum(i, j) * (np.maximum(i, j) - 1) // 2 + np.minimum(i, j)
     half = by_unit(basis) @ by_unit(correction(basis, products)).mT
     blocks = packed.take(places, axis=1, mode="clip") * (mask & (i != j)) - half - half.mT
     # Within clusters the blocks have lost their means, so the covariates are all that links them.
     links = by_unit(fit.nuisance.basis if fit.nuisance.sets is fit.clusters else basis)
-    d, term = _solved(blocks, links), by_unit(fit.term)
+    d = _solved(blocks, links)
+    term = by_unit(fit.term)
     # `packed` leaves out this multiple of I, which D would cancel but V needs.
     level = anova.matrix.weights.mean_rhos.reshape(-1, 1, 1, 1) / 2
     v = anova.factor.reshape(level.shape) * blocks + level * (mask * (i == j) - links @ links.mT)
@@ -158,7 +161,9 @@ def _solved(target: Floats, basis: Floats) -> Floats:
     def inner(a: Floats, b: Floats) -> Floats:
         return np.asarray((a * b).sum(axis=(1, 2, 3), keepdims=True))
 
-    solution, residual, direction = np.zeros_like(target), target.copy(), target
+    solution = np.zeros_like(target)
+    residual = target.copy()
+    direction = target
     error = inner(residual, residual)
     enough = _PRECISION**2 * error + _ROUNDING**2
     for _ in range(_MOST_STEPS):
@@ -168,6 +173,7 @@ def _solved(target: Floats, basis: Floats) -> Floats:
         step = unsolved * error / np.where(unsolved, inner(direction, image), 1)
         solution += step * direction
         residual -= step * image
-        previous, error = error, inner(residual, residual)
+        previous = error
+        error = inner(residual, residual)
         direction = residual + error / np.where(unsolved, previous, 1) * direction
     return solution

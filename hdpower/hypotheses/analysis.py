@@ -55,9 +55,11 @@ class Analysis:
 
     def sample(self, hypothesis: Hypothesis) -> Sample:
         """The data as the test reads them, after checking that it can."""
-        test, design = self.test, hypothesis.design
+        test = self.test
+        design = hypothesis.design
         if hypothesis.labels and min(design.sizes) < (fewest := test.fewest_units(design)):
-            smallest, kind = int(np.argmin(design.sizes)), "clusters"
+            smallest = int(np.argmin(design.sizes))
+            kind = "clusters"
             raise InputError(
                 f"{test.name} needs at least {fewest} {'rows' if design.units is None else kind} "
                 f"in each group, but {hypothesis.labels[smallest]!r}, of {len(design.sizes)} "
@@ -65,14 +67,15 @@ class Analysis:
             )
         test.check(design)
         widths = [1 if each.distances else each.values.shape[1] for each in hypothesis.data]
-        test.check_widths(design, widths, self.count)
-        self.check_memory(test, design, max(widths), self.count)
+        test.check_widths(design, widths, self.first_permutations)
+        self.check_memory(test, design, max(widths), self.first_permutations)
         if test.standardise and all(each.distances for each in hypothesis.data):
             raise InputError("standardise needs the points, and there are only distances.")
         return Sample(1, design, tuple(measured(test, each) for each in hypothesis.data))
 
     @property
-    def count(self) -> int:
+    def first_permutations(self) -> int:
+        """The permutations with which a test starts."""
         return (self.permutations or PERMUTATIONS) * self.test.permutes
 
     def result(self, hypothesis: Hypothesis, comparisons: int = 1) -> TestResult:
@@ -90,7 +93,9 @@ class Analysis:
         for hypothesis in hypotheses:
             self.test.check(hypothesis.design)
         assert isinstance(self.test, Adjustable)
-        sample, rows, notes = self.sample(hypotheses[0]), [], list[str]()
+        sample = self.sample(hypotheses[0])
+        rows = []
+        notes = list[str]()
         for hypothesis in hypotheses:
             result = self._result(hypothesis, replace(sample, design=hypothesis.design), 1)
             fit = fit_of(hypothesis.design, self.test.is_curved)
@@ -114,10 +119,11 @@ class Analysis:
 
     def null_statistics(self, hypothesis: Hypothesis) -> tuple[Floats, str]:
         """The observed statistic and then the rearranged ones, if it has any, and their scale."""
-        test, design = self.test, hypothesis.design
+        test = self.test
+        design = hypothesis.design
         if not (isinstance(test, PermutationTest) and test.permutes) or test.is_rank:
             return np.empty(0), ""
-        randomness = Randomness.of(generator(self.seed), self.count)
+        randomness = Randomness.of(generator(self.seed), self.first_permutations)
         null = test.null_distribution(test.prepared(self.sample(hypothesis)), randomness)
         values = null.statistics(0)
         if np.isclose(values[0], null.statistic(0), 1e-6, 0):
@@ -125,11 +131,12 @@ class Analysis:
         return (values - values[1:].mean()) / (values[1:].std() or 1), "Standardised statistic"
 
     def _result(self, hypothesis: Hypothesis, sample: Sample, comparisons: int) -> TestResult:
-        test, design = self.test, hypothesis.design
+        test = self.test
+        design = hypothesis.design
         evaluation, randomness = self._evaluate(test, sample, comparisons)
         gammas = test.gammas(test.prepared(sample), randomness)
         approximation = _approximation(test, hypothesis)
-        notes = [*test.cautions(design), *self._too_few(design, evaluation, comparisons)]
+        notes = [*test.cautions(design), *self._note_on_resolution(design, evaluation, comparisons)]
         return TestResult(
             statistic=evaluation.statistic,
             pvalue=evaluation.pvalue,
@@ -149,7 +156,7 @@ class Analysis:
 
         That keeps the level: a p-value under each round's threshold was so in the rounds before.
         """
-        count, most = self.count + 1, self._most_permutations(comparisons) + 1
+        count, most = self.first_permutations + 1, self._most_permutations(comparisons) + 1
         while True:
             randomness = Randomness.of(generator(self.seed), count - 1)
             evaluation = test.evaluate(sample, randomness)
@@ -162,14 +169,17 @@ class Analysis:
     def _most_permutations(self, comparisons: int) -> int:
         """Enough for a corrected p-value of 0.01, unless the user chose their number."""
         if self.permutations or not self.test.permutes:
-            return self.count
+            return self.first_permutations
         return 1000 * math.ceil(comparisons / 10) - 1
 
-    def _too_few(self, design: Design, evaluation: Evaluation, comparisons: int) -> list[str]:
+    def _note_on_resolution(
+        self, design: Design, evaluation: Evaluation, comparisons: int
+    ) -> list[str]:
         """A sentence if no data could give a p-value at the level, after any correction."""
         if not self.test.permutes:
             return []
-        count, ties = self._most_permutations(comparisons) + 1, 1
+        count = self._most_permutations(comparisons) + 1
+        ties = 1
         cause = f"there are only {count - 1:,} permutations"
         if evaluation.exact:
             count = evaluation.permutations + 1
@@ -189,7 +199,8 @@ class Analysis:
         self, result: TestResult, test: Permanova, sample: Sample, comparisons: int
     ) -> TestResult:
         """PERMANOVA rejects for unequal spreads too, or loses its power to them."""
-        design, by_signs = sample.design, replace(test, calibration="signs")
+        design = sample.design
+        by_signs = replace(test, calibration="signs")
         location = result.pvalue
         # Swapping the two rows of a pair is itself a change of sign.
         if test != by_signs and np.diff(design.edges).max() > 2:
@@ -197,7 +208,8 @@ class Analysis:
         if result.pvalue <= LEVEL < location and min(design.sizes) <= 3:
             note = "the test of location has little power for a group of three or fewer."
             result = replace(result, notes=(*result.notes, note))
-        result, permdisp = replace(result, location_pvalue=location), Permdisp(metric=test.metric)
+        result = replace(result, location_pvalue=location)
+        permdisp = Permdisp(metric=test.metric)
         if min(design.sizes) >= permdisp.fewest_units(design):
             spread = self._evaluate(permdisp, sample, comparisons)[0]
             result = replace(result, spread_pvalue=spread.pvalue, spread_statistic=spread.statistic)
@@ -206,7 +218,8 @@ class Analysis:
 
 def measured(test: Test, data: Dataset) -> Data:
     """What the test reads of a data set."""
-    needs, points = test.needs(), data.values
+    needs = test.needs()
+    points = data.values
     if data.distances and needs.points:
         raise InputError(
             f"{test.name} needs the points, and there are only distances. "
@@ -233,25 +246,29 @@ def _has_r2(test: Test, design: Design) -> bool:
 
 
 def _approximation(test: Test, hypothesis: Hypothesis) -> str | None:
-    design, assumptions = hypothesis.design, []
+    """What the p-value rests on, unless it is exact."""
+    design = hypothesis.design
+    assumptions = []
     if design.model and np.ptp(design.model.covariates, axis=0).any():
         curved = isinstance(test, Adjustable) and test.is_curved and design.model.numeric
         assumptions.append(f"a {'spline' if curved else 'linear'} model of what is adjusted for")
     elif design.model and design.model.others is not None and design.model.others.size:
-        assumptions.append("no effect of the terms that it is not adjusted for")
+        assumptions.append("a linear model of the other terms")
     if isinstance(test, Adjustable) and test.flips_signs(design):
         assumptions.append(
             "random signs" if design.units is None else "a random sign for each cluster"
         )
     elif not test.is_exact:
-        assumptions.append("a null distribution that holds in large samples")
+        assumptions.append(test.assumes)
     if hypothesis.in_blocks:
         assumptions.append("blocks that outlast the series' memory")
     return ", and ".join(assumptions) or None
 
 
 def _cautions(test: Test, hypothesis: Hypothesis) -> list[str]:
-    design, notes = hypothesis.design, []
+    """Notes on too few units for random signs, and on contrasts that cannot be tested."""
+    design = hypothesis.design
+    notes = []
     if isinstance(test, Adjustable) and test.flips_signs(design):
         units = fit_of(design, test.is_curved).effective_units
         if units < _FEWEST_FOR_SIGNS:
@@ -260,7 +277,8 @@ def _cautions(test: Test, hypothesis: Hypothesis) -> list[str]:
                 "With so few, random signs can reject too many true nulls, or have no power."
             )
     if len(design.sizes) > 2 and (design.model or design.confounded):
-        df, most = int(fit_of(design).df[0]), len(design.sizes) - 1
+        df = int(fit_of(design).df[0])
+        most = len(design.sizes) - 1
         if df < most:
             notes.append(
                 f"only {df} of the {most} contrasts between the groups can be tested. The others "

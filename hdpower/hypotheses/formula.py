@@ -12,6 +12,11 @@ _ADVICE = (
     "Join columns with + : * or /, write C(dose) for numbers that are labels, and put a name such "
     "as `body-site` in backticks."
 )
+# What users of R write, and what to do instead.
+_HABITS = {
+    "~": "Leave out the left side and the ~, since the response is the table.",
+    "|": "In place of a random effect such as (1 | subject), name the subjects as the cluster.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,23 @@ def terms_of(formula: str) -> list[tuple[Factor, ...]]:
     factors: dict[Factor, str] = {}
 
     def placeholder(match: re.Match[str]) -> str:
+        if match[4] in ("0", "1"):
+            raise InputError(
+                f"remove the {match[4]} from the formula, which always has a constant. A column "
+                "of that name goes in backticks.",
+                "formula",
+            )
         factor = Factor(next(filter(None, match.groups())), bool(match[1] or match[2]))
         return factors.setdefault(factor, f"v{len(factors)}")
 
+    text = formula.strip().removeprefix("~")
+    unreadable = f"the formula {quote(formula)} cannot be read."
+    for sign, advice in _HABITS.items():
+        if sign in _FACTOR.sub("", text):
+            raise InputError(f"{unreadable} {advice}", "formula")
     # formulaic would evaluate any Python, so it sees only placeholders and operators.
-    plain, count = _FACTOR.subn(placeholder, formula.strip().removeprefix("~"))
-    fault = InputError(f"the formula {quote(formula)} cannot be read. {_ADVICE}", "formula")
+    plain, count = _FACTOR.subn(placeholder, text)
+    fault = InputError(f"{unreadable} {_ADVICE}", "formula")
     if not count or re.search(r"[^v\d\s+:*/()]|\*\s*\*|[\d)]\s*[v(]", plain):
         raise fault
     if count > _MOST_FACTORS or plain.count("*") > _MOST_CROSSED:

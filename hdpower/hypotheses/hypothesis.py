@@ -105,14 +105,23 @@ def covariates_of(data: Dataset) -> Model | None:
     return _model_of(data, _adjusted_for(data)) if data.reading.adjust else None
 
 
+def numeric_covariates(data: Dataset, formula: str) -> list[str]:
+    """The columns of `adjust` and of any formula that enter as numbers rather than as labels."""
+    terms = _adjusted_for(data) + (terms_of(formula) if formula else [])
+    factors = tuple(dict.fromkeys(factor for term in terms for factor in term))
+    return [factor.column for factor in factors if factor not in _labels_in(data, factors)]
+
+
 def _of_groups(data: Dataset, block: int | None) -> Hypothesis:
-    (labels, groups), rows = groups_of(data), len(data)
+    (labels, groups) = groups_of(data)
+    rows = len(data)
     model = covariates_of(data)
     is_plain = not (data.strata or data.clusters or data.paired or block or model)
     if is_plain and (groups[1:] >= groups[:-1]).all():
         design = Design.of_groups(np.bincount(groups).tolist())
         return Hypothesis(data.reading.group, (data,), design, labels)
-    strata, half = _codes(data.strata, rows), rows // 2
+    strata = _codes(data.strata, rows)
+    half = rows // 2
     units = _units(data, strata * rows + groups, block)
     if data.clusters and (data.paired or np.array_equal(data.clusters.codes, strata)):
         strata = data.clusters.codes  # Each subject has one cluster of rows in each group.
@@ -149,7 +158,8 @@ def _spanning(data: Dataset, clusters: Column, groups: Integers) -> str:
 def _of_formula(
     data: Dataset, formula: str, sequential: bool, block: int | None
 ) -> tuple[Hypothesis, ...]:
-    terms, hypotheses = terms_of(formula), []
+    terms = terms_of(formula)
+    hypotheses = []
     for place, term in enumerate(terms):
         before = terms[:place] if sequential else [a for a in terms if not set(term) <= set(a)]
         others = [other for other in terms if other != term and other not in before]
@@ -219,12 +229,15 @@ def _labels_in(data: Dataset, term: tuple[Factor, ...]) -> list[Factor]:
 
 def _columns(data: Dataset, term: tuple[Factor, ...]) -> Floats:
     """An indicator for each combination of the term's labels, times the product of its numbers."""
-    labels, columns = _labels_in(data, term), np.ones((len(data), 1))
+    labels = _labels_in(data, term)
+    columns = np.ones((len(data), 1))
     if labels:
         columns = indicators(Column.combining(data.obs[each.column] for each in labels).codes)
     for factor in term:
         if factor not in labels:
-            columns = columns * np.reshape(np.asarray(data.obs[factor.column].numbers), (-1, 1))
+            numbers = np.reshape(np.asarray(data.obs[factor.column].numbers), (-1, 1))
+            # A power of two changes no digit, and keeps squares and cubes within range.
+            columns = columns * np.ldexp(numbers, -np.frexp(np.abs(numbers).max())[1])
     return columns
 
 
@@ -236,7 +249,9 @@ def _units(data: Dataset, cells: Integers, block: int | None) -> AnyArray | None
     """The cluster or the block of each row, if any. A block lies within one cell of the design."""
     if block is None:
         return data.clusters.labels.astype(str) if data.clusters else None
-    seen, numbers, blocks = dict[int, int](), dict[tuple[int, int], int](), []
+    seen = dict[int, int]()
+    numbers = dict[tuple[int, int], int]()
+    blocks = []
     for cell in cells.tolist():
         seen[cell] = seen.get(cell, -1) + 1
         blocks.append(numbers.setdefault((cell, seen[cell] // block), len(numbers)))

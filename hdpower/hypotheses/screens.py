@@ -59,8 +59,10 @@ def screen(
     labels, groups = groups_of(data)
     if control is not None and control not in labels:
         raise InputError(f"control: there is no group {quote(control)}. {suggest(control, labels)}")
-    pairs = list(itertools.combinations(sorted(labels), 2)) if control is None else []
-    pairs = pairs or [(label, str(control)) for label in sorted(labels) if label != control]
+    if control is None:
+        pairs = list(itertools.combinations(sorted(labels), 2))
+    else:
+        pairs = [(label, control) for label in sorted(labels) if label != control]
 
     def hypothesis_of(pair: tuple[str, str]) -> Hypothesis:
         rows = np.flatnonzero(np.isin(groups, [labels.index(label) for label in pair]))
@@ -69,21 +71,23 @@ def screen(
     def result_of(pair: tuple[str, str]) -> TestResult:
         try:
             return analysis.result(hypothesis_of(pair), len(pairs))
-        except InputError as error:
-            if overall is None:
-                raise InputError(f"{pair[0]} against {pair[1]}: {error}") from None
-            # All groups together could be tested, so these two have too little in common.
-            note = f"there is no test: {error}"
-            return TestResult(math.nan, 1.0, 0, True, overall.test, None, notes=(note,))
+        except InputError as error:  # One group that is too small must not stop hundreds.
+            refusals[pair] = f"{pair[0]} against {pair[1]}: {error}"
+            return TestResult(math.nan, 1.0, 0, False, {}, None)
 
     overall = None
+    refusals: dict[tuple[str, str], str] = {}
     if control is None and len(labels) <= analysis.test.most_groups:
         (hypothesis,) = hypotheses_of(data, block=block)
         overall = analysis.result(hypothesis)
-    results, correct = list(map(result_of, pairs)), CORRECTIONS[correction]
+    results = list(map(result_of, pairs))
+    correct = CORRECTIONS[correction]
     adjusted = correct([result.pvalue for result in results])
     if overall is None:
-        best = min(range(len(pairs)), key=lambda k: (results[k].pvalue, -results[k].statistic))
+        tested = [k for k, pair in enumerate(pairs) if pair not in refusals]
+        if not tested:
+            raise InputError(refusals[pairs[0]])
+        best = min(tested, key=lambda k: (results[k].pvalue, -results[k].statistic))
         hypothesis = hypothesis_of(pairs[best])
         note = f"{analysis.test.name} takes two groups, so this is the best pair, after correction."
         overall = replace(_corrected(results, best, correct), notes=() if control else (note,))
@@ -103,6 +107,11 @@ def screen(
     # One note of each kind stands for all the pairs.
     kinds = {note[:15]: note for result in results[::-1] for note in result.notes}
     notes = [f"for some pairs {note}" for note in kinds.values() if note not in overall.notes]
+    if refusals:
+        notes.append(
+            f"there is no test for {len(refusals):,} of the {len(pairs):,} pairs, whose p-value "
+            f"is given as 1. The first is {next(iter(refusals.values()))}"
+        )
     return replace(
         overall, pairwise=rows, correction=correction, notes=(*overall.notes, *notes)
     ), hypothesis

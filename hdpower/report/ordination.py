@@ -9,8 +9,8 @@ import numpy as np
 from hdpower.arrays import Floats
 from hdpower.errors import InputError
 from hdpower.hypotheses.analysis import Analysis
-from hdpower.hypotheses.coordinates import Ordination, ordination_of
 from hdpower.hypotheses.hypothesis import Hypothesis
+from hdpower.hypotheses.principal_coordinates import Ordination, ordination_of
 from hdpower.hypotheses.result import ModelResult, TestResult
 from hdpower.report import any_backend, figures
 from hdpower.report.markup import for_figure, one_line
@@ -77,7 +77,8 @@ def plot(
 
 
 def _draw_rows(axes: Axes, ordination: Ordination, plain: Callable[[str], str]) -> None:
-    (x, y), colours = ordination.coordinates.T, ordination.colours
+    (x, y) = ordination.coordinates.T
+    colours = ordination.colours
     look: dict[str, Any] = {"s": np.clip(1800 / len(x), 4, 28), "alpha": 0.8, "linewidths": 0}
     if colours and colours.numbers is not None:
         points = axes.scatter(x, y, c=colours.numbers, **look)

@@ -50,8 +50,10 @@ class Adjustable(Pairwise):
         return super().arrangements(design.free if design.model else design)
 
     def null_distribution(self, sample: Sample, randomness: Randomness) -> NullDistribution:
-        design, rows = sample.design, self.matrices(sample, randomness)[0]
-        is_adjusted, flips = bool(design.model) or design.confounded, self.flips_signs(design)
+        design = sample.design
+        rows = self.matrices(sample, randomness)[0]
+        is_adjusted = bool(design.model) or design.confounded
+        flips = self.flips_signs(design)
         # Signs need no permutations, and covariates need every order of the units.
         orders = replace(randomness, permutations=0) if flips else randomness
         if design.model:

@@ -97,7 +97,8 @@ class Permanova(Adjustable):
         return _PseudoF(rows.between_units(design, centroids=True), reference_set, biased=True)
 
     def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
-        evaluation, design = super().evaluate(sample, randomness), sample.design
+        evaluation = super().evaluate(sample, randomness)
+        design = sample.design
         if design.groups is None or design.units is None:
             return evaluation
         of_rows = Design(design.row_strata, design.groups[design.units], None, design.model)

@@ -53,15 +53,19 @@ class Permdisp(Batched):
         )
 
     def scorer(self, data: Trial) -> Scorer:
-        fit, distances = fit_of(data.design), self._distances(data)
+        fit = fit_of(data.design)
+        distances = self._distances(data)
         left = fit.nuisance.residuals(distances[None, :, None])[0, :, 0]
-        total, df, residual_df = left @ left, int(fit.df[0]), int(fit.residual_df[0])
+        total = left @ left
+        df = int(fit.df[0])
+        residual_df = int(fit.residual_df[0])
         bases = np.hstack([fit.term[0], fit.nuisance.basis[0]])
         rounding = 1e-14 * (distances @ distances)
 
         def f(orders: Integers) -> Floats:
             squares = np.square(left[orders] @ bases)
-            between, within = squares[:, :df].sum(axis=1), total - squares.sum(axis=1)
+            between = squares[:, :df].sum(axis=1)
+            within = total - squares.sum(axis=1)
             ratios: Floats = between * (between > rounding) / np.maximum(within, rounding or 1e-300)
             return ratios * residual_df / max(df, 1)
 
@@ -69,7 +73,8 @@ class Permdisp(Batched):
 
     def _distances(self, data: Trial) -> Floats:
         """Each unit's distance from its fitted value, over the root of 1 less its leverage."""
-        design, found = data.design, data.sample.variables[0].distances(self.metric)
+        design = data.design
+        found = data.sample.variables[0].distances(self.metric)
         rows = Matrix(design.rows, found.raised(2)[data.trial, None])
         squares = rows.between_units(design, centroids=True).raised
         # Strata with equal shares stay in: the residuals of a pair would be mirror images.

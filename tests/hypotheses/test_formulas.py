@@ -101,17 +101,18 @@ def test_every_way_to_adjust_gives_the_terms_result():
         k_sample_test(x, env.sex, adjust=covariates, **options),
         k_sample_test(x, "sex", adjust=["age", "diet"], metadata=env, **options),
         two_sample_test(x[:women], x[women:], adjust=covariates, **options),
-        independence_test(x, env.sex == "f", adjust=covariates, **options),
+        independence_test(x, env.sex == "f", adjust=covariates, permutations=99, rng=0),
     ):
         assert (*found, found.r2) == pytest.approx((row.statistic, row.pvalue, row.r2))
         assert "linear model" in found.approximation and not found.exact
 
 
-def test_a_covariates_unit_and_origin_do_not_matter():
-    seconds = ENV.assign(age=1.7e9 + 3600 * ENV.age)
+@pytest.mark.parametrize(("origin", "unit"), [(1.7e9, 3600), (0, 1e120), (0, 1e-200)])
+def test_a_covariates_unit_and_origin_do_not_matter(origin, unit):
+    rescaled = ENV.assign(age=origin + unit * ENV.age)
     for statistic, formula in ("permanova", "sex * age"), ("energy", "sex + age"):
         first, second = (
-            terms(formula, metadata=each, statistic=statistic) for each in (ENV, seconds)
+            terms(formula, metadata=each, statistic=statistic) for each in (ENV, rescaled)
         )
         assert second.statistic.tolist() == pytest.approx(first.statistic.tolist(), 1e-7)
         assert second.pvalue.tolist() == first.pvalue.tolist()
@@ -124,6 +125,27 @@ def test_large_effects_of_strata_change_no_pvalue():
     )
     for name in "statistic", "pvalue", "location_pvalue", "spread_pvalue":
         assert getattr(second, name) == pytest.approx(getattr(first, name), abs=0.0021)
+
+
+@pytest.mark.parametrize("clusters", [None, "mouse"])
+def test_a_later_terms_effect_does_not_hide_an_earlier_ones(clusters):
+    mice = MICE.assign(sex=np.tile(np.repeat(["f", "m"], 3), N // 6))
+    x = X + 1.5 * (mice.arm == "a").to_numpy()[:, None]
+    for shift in 0, 1000:
+        shifted = x + shift * (mice.sex == "f").to_numpy()[:, None]
+        found = terms("arm + sex", shifted, mice, sequential=True, clusters=clusters)
+        assert found.pvalue["arm"] <= 0.02
+
+
+def test_a_screen_goes_on_past_a_group_that_is_too_small():
+    groups = np.array(["control"] * 20 + ["large"] * 15 + ["single"])
+    found = k_sample_test(X, groups, "energy", control="control", rng=0)
+    large, single = found.pairwise
+    assert large.pvalue == k_sample_test(X[:35], groups[:35], "energy", rng=0).pvalue
+    assert np.isnan(single.statistic) and single.pvalue == 1 and found.statistic == large.statistic
+    assert "1 of the 2 pairs" in found.notes[0] and "single against control" in found.notes[0]
+    with pytest.raises(InputError, match="control against single: energy needs"):
+        k_sample_test(X, groups, "energy", control="single")
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -206,6 +228,9 @@ def test_only_names_and_operators_make_a_formula(formula, folder):
         ("arm * sex", {"statistic": "energy"}, "interactions with permanova"),
         ("age", {"statistic": "knn"}, "permanova, energy or mmd"),
         ("age", {"statistic": "chen_qin"}, "permanova, energy or mmd"),
+        ("age + 1", {}, "remove the 1"),
+        ("x ~ age", {}, "left side"),
+        ("day + (1 | mouse)", {}, "as the cluster"),
         ("agee", {}, "Did you mean 'age'"),
         ("*".join(["age"] * 20), {}, "at most"),
     ],
