@@ -92,17 +92,18 @@ def accuracy(case: Case, asked: argparse.Namespace) -> Iterator[Record]:
 
 
 def chance(asked: argparse.Namespace) -> Iterator[Record]:
-    """The share of pilots with shuffled labels whose n has an upper end."""
+    """The share of pilots of 5 + 5 with shuffled labels whose n has an upper end."""
     for case in pilot_cases.observed([]):
         if case.name in ("fair", "randhie", "digits", "strong: cancer's errors"):
             truth, rng = Truth(case), np.random.default_rng(asked.seed)
-            for size in (5, 20):
-                configs = (
-                    config_of(case, truth.pilot(rng, size, True), {}) for _ in range(asked.pilots)
-                )
-                rows = (load_study(config | {"n": 10**6}).rows[0] for config in configs)
-                bounded = np.mean([row.calculated_power("low") > 0.06 for row in rows])
-                yield {"data": case.name, "pilot": size, "bounded by chance": bounded}
+            keys = {"columns": list(case.frame.columns.drop("group"))}
+            configs = (
+                config_of(case, truth.pilot(rng, 5, True), keys) for _ in range(asked.pilots)
+            )
+            rows = (load_study(config | {"n": 100}).rows[0] for config in configs)
+            huge = (row.resized(n=10**7, m=10**7) for row in rows)
+            bounded = np.mean([row.calculated_power("low") >= 0.8 for row in huge])
+            yield {"data": case.name, "bounded by chance": bounded}
 
 
 def selection(asked: argparse.Namespace) -> Iterator[Record]:
