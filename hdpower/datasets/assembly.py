@@ -109,23 +109,27 @@ def _complete_rows(
             if gaps[name][at]
         ]
         fault = min(faults, key=lambda each: is_missing(each.cell))  # Words come first.
-        if is_missing(fault.cell) and reading.missing == "drop":
-            continue
-        where = _row_name(source, row)
-        if source.from_file and len(places) == values.shape[1] > 1:
-            raise InputError(
-                f"row {where} holds no numbers, so it may be units, a second header or a note. "
-                "Remove it, or skip it with `footer: 1` if it is the last, or with `missing: drop`."
-            )
-        advice = "Leave out such rows with `missing: drop`."
-        if not is_missing(fault.cell):
-            advice = "Mend it, or use `exclude`. If the column holds labels, name it as `group`."
-        elif fault.cell and fault.among_labels:
-            advice += f" If {fault.cell!r} is a label, set `missing: keep`."
-        raise InputError(f"{bad_cell(where, fault.column, fault.cell)} {advice}")
+        if reading.missing != "drop" or not is_missing(fault.cell):
+            has_no_numbers = source.from_file and len(places) == values.shape[1] > 1
+            raise InputError(_explained(fault, _row_name(source, row), has_no_numbers))
     if lacking.all():
         raise InputError("every row lacks a value. Use fewer `columns`.")
     return np.asarray(~lacking)
+
+
+def _explained(fault: _Fault, row: str, has_no_numbers: bool) -> str:
+    """What is wrong with a row, and how to settle it."""
+    if has_no_numbers:
+        return (
+            f"row {row} holds no numbers, so it may be units, a second header or a note. "
+            "Remove it, or skip it with `footer: 1` if it is the last, or with `missing: drop`."
+        )
+    advice = "Leave out such rows with `missing: drop`."
+    if not is_missing(fault.cell):
+        advice = "Mend it, or use `exclude`. If the column holds labels, name it as `group`."
+    elif fault.cell and fault.among_labels:
+        advice += f" If {fault.cell!r} is a label, set `missing: keep`."
+    return f"{bad_cell(row, fault.column, fault.cell)} {advice}"
 
 
 def _row_name(source: Source, row: int) -> str:
