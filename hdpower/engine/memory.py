@@ -26,7 +26,7 @@ def bytes_of_test(
     total += 48 * rows * min(d, 128)  # a block of columns, and its copies
     if needs.metrics:  # the distances, the weights, a copy to sort and, if paired, rounded copies
         total += triangle * (2 * len(needs.metrics) + 6 if paired else len(needs.metrics) + 2.2)
-        if design.units is not None or isinstance(test, Similarity | Batched | OwnPValue):
+        if design.units is not None or isinstance(test, (Similarity, Batched, OwnPValue)):
             total += 8 * triangle  # square matrices
         if design.model or design.strata.any():  # the projected Gram matrix
             total += (3 if test.removes_strata else 8) * triangle

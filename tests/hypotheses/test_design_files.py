@@ -83,6 +83,20 @@ def test_guides_against_a_control(run, correction, method):
     assert found["pvalue"] == rows.adjusted.min()
 
 
+def test_a_corrected_pvalue_is_not_called_exact(run):
+    pd.DataFrame({"arm": list("aaabbbccc"), "v": np.sin(np.arange(9))}).to_csv("t.csv", index=False)
+    lines = run(f"k-sample t.csv {ARM} --control a --correction bh").splitlines()
+    assert [line for line in lines if "exact" in line] == [
+        "validity:   exact at any n (each pair's p-value, before correction)"
+    ]
+
+
+def test_the_output_names_the_covariates_that_it_takes_as_numbers(run):
+    pd.read_csv("dose.csv").assign(batch=np.arange(24) % 3).to_csv("t.csv", index=False)
+    assert "numbers:    dose, batch (" in run("model t.csv --formula dose+batch")
+    assert "numbers:    dose (" in run("model t.csv --formula dose+C(batch)")
+
+
 def test_a_screen_takes_the_permutations_that_its_correction_needs():
     groups = np.append(np.arange(1, 61).repeat(8), np.zeros(30, int))
     x = np.random.default_rng(0).normal(size=(len(groups), 3)) + 4 * (groups == 7)[:, None]
