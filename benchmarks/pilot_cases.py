@@ -245,9 +245,10 @@ def set_aside(counts: Sequence[Path]) -> Iterator[Case]:
     rows, columns = np.divmod(flower.index, 160)
     centre = _labelled(flower, np.hypot(rows - 53, columns - 80) < 45)
     yield Case("flower, centre", centre, "permanova", pilots=(20, 200))
+    bray = BRAY | {"totals": "keep"}  # Pixels are no read counts.
     top = _labelled(flower, rows >= 40)
-    yield Case("flower, top, m = 2n", top, "mmd", BRAY, pilots=(50,), ratio=2)
-    yield Case("flower, top, r2", top, "permanova", BRAY, {"groups": ["a"], "r2": None}, (30,))
+    yield Case("flower, top, m = 2n", top, "mmd", bray, pilots=(50,), ratio=2)
+    yield Case("flower, top, r2", top, "permanova", bray, {"groups": ["a"], "r2": None}, (30,))
     trips = _statsmodels("modechoice")
     costs = trips[["ttme", "invc", "invt", "gc", "hinc"]]
     yield Case(
