@@ -242,9 +242,8 @@ def _of_cluster_scores(test: Any, design: Design, matrices: list[Floats]) -> Ker
     witness = effect.estimate.witness
     signs = 2 * np.eye(2) - 1
     pairs = Design.of_groups([len(products)] * 2, paired=True)
-    shapes = Shapes(
-        pairs, [np.kron(signs, products)], [np.zeros(pairs.size)], np.kron(signs, witness)[None]
-    )
+    products, witness = (np.kron(signs, each).astype(np.float64) for each in (products, witness))
+    shapes = Shapes(pairs, [products], [np.zeros(pairs.size)], witness[None])
     return dataclasses.replace(effect, shapes=shapes)
 
 
