@@ -41,10 +41,10 @@ class PilotError:
     trials: int = 0
     """The trials that measured it."""
 
-    def enough_trials(self, power: float) -> float:
-        """How many decisions make the simulation's error negligible beside this one."""
-        least = max(self.spread.error - self.spread.uncertainty, 1e-9)
-        return (self.shrinkage * _error_of_one_trial(power) / (_NEGLIGIBLE * least)) ** 2
+    def enough_trials(self, power: float, tolerated: float = 1e-9) -> float:
+        """How many decisions make the simulation's error negligible beside this, or `tolerated`."""
+        negligible = _NEGLIGIBLE * (self.spread.error - self.spread.uncertainty)
+        return (self.shrinkage * _error_of_one_trial(power) / max(negligible, tolerated)) ** 2
 
     def interval(self, tally: Tally) -> tuple[float, float]:
         """The 95% interval of a simulated power, with both errors."""

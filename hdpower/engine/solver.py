@@ -21,6 +21,7 @@ from hdpower.engine.unknowns import SampleSize, Split, Unknown
 _WORTH = 2800
 """The trials near an answer are worth this many decisions, which fixes a power of 0.8 to ±0.015."""
 _FIRST_WORTH = 700  # That is usually enough beside a pilot's own error.
+_FINE_ENOUGH = 0.01  # a relative error of the answer, however small the pilot's own is
 _STAGES = ((0.4, 0.15), (0.2, 0.55), (0.1, 1.0), (0.15, 1.1), (0.3, 1.5))
 """How far to either side of the estimate to try, in signal, and the share of `_WORTH` to reach."""
 _NEAR = 1.0  # in signal: further trials are left out of the fit
@@ -63,7 +64,8 @@ def _search(unknown: Unknown, target: float) -> Plan[Solution]:
         return search.unreachable(_LEVELS_OFF)
     at_root = Tally(target * worth, worth, worth)
     search.error = yield from pilot_error(search.unknown.row_at(amount), at_root)
-    if search.error and (needed := search.error.enough_trials(target)) > 1.5 * worth:
+    tolerated = _FINE_ENOUGH * found.steepness
+    if search.error and (needed := search.error.enough_trials(target, tolerated)) > 1.5 * worth:
         found, _ = yield from search.refine(amount, min(needed, _WORTH), is_careful)
     return search.reached(found)
 
