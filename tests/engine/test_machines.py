@@ -3,6 +3,7 @@
 import os
 import threading
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -90,9 +91,10 @@ def test_the_progress_bar_makes_no_semaphore(launch, folder):
 def threaded():
     """A scheduler on loopback, whose workers will have four threads and 1 GB."""
     where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(
-        n_workers=0, processes=False, threads_per_worker=4, memory_limit=1e9, **where
-    ) as cluster:
+    workers = {"n_workers": 0, "processes": False, "threads_per_worker": 4, "memory_limit": 1e9}
+    # They share this process, and would pause for good if earlier tests had filled that 1 GB.
+    unpaused = {"distributed.worker.memory.pause": False, "distributed.worker.memory.spill": False}
+    with dask.config.set(unpaused), LocalCluster(**workers, **where) as cluster:
         yield cluster
 
 
