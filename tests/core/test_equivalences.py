@@ -122,7 +122,7 @@ def test_p_does_not_depend_on_units_origin_or_row_order(problem, name, kind):
         define.draw(kind, 6 if paired else 4, 2, seed=2),
     )
     result = TESTS[problem](x, y, name, rng=0)
-    assert result.exact == define.build(name).permutes
+    assert result.exact == define.build(name).is_exact
     same = pytest.approx(result.pvalue)
     for unit, origin in (1e-20, 0), (0.1, 0), (1e20, 0), (1, 1e6), (-1 / 3, 1):
         assert TESTS[problem](unit * x + origin, unit * y + origin, name, rng=0).pvalue == same

@@ -79,7 +79,7 @@ def test_bad_tables(test, x, message):
     ("arguments", "message"),
     [
         ({"statistic": "enrgy"}, "Did you mean 'energy'"),
-        ({"statistic": None}, "statistic"),
+        ({"statistic": 7}, "statistic"),
         ({"statistic": "oracle"}, "only a simulation"),
         ({"estimater": "biased"}, "Did you mean 'estimator'"),
         ({"estimator": ["biased", "unbiased"]}, "estimator"),
