@@ -276,11 +276,12 @@ class PermutationTest(Test):
         return randomness.reference_set(sample.design, sample.log_ratios, self.is_ordered)
 
     def evaluate(self, sample: Sample, randomness: Randomness) -> Evaluation:
-        null_distribution = self.null_distribution(self.prepared(sample), randomness)
+        sample = self.prepared(sample)
+        null_distribution = self.null_distribution(sample, randomness)
         count = null_distribution.reference_set.permutations
         statistic = null_distribution.statistic(0)
         if self.calibration in CALIBRATIONS:
-            pvalue = float(self.pvalues(sample, randomness)[0])
+            pvalue = float(CALIBRATIONS[self.calibration].pvalues(self, sample, randomness)[0])
             extras = null_distribution.extras(0)
             return Evaluation(statistic, pvalue, randomness.permutations, False, extras)
         pvalue = float(_permutation_pvalues(null_distribution)[0])
@@ -305,9 +306,10 @@ class PermutationTest(Test):
         return list(map(null_distribution.statistic, range(sample.trials)))
 
     def results(self, sample: Sample, randomness: Randomness) -> list[tuple[float, float]]:
-        null_distribution = self.null_distribution(self.prepared(sample), randomness)
+        sample = self.prepared(sample)
+        null_distribution = self.null_distribution(sample, randomness)
         if self.calibration in CALIBRATIONS:
-            pvalues = self.pvalues(sample, randomness)
+            pvalues = CALIBRATIONS[self.calibration].pvalues(self, sample, randomness)
         else:
             pvalues = _permutation_pvalues(null_distribution)
         return [(null_distribution.statistic(trial), p) for trial, p in enumerate(pvalues)]

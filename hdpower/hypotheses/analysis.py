@@ -59,9 +59,9 @@ class Analysis:
         design = hypothesis.design
         if hypothesis.labels and min(design.sizes) < (fewest := test.fewest_units(design)):
             smallest = int(np.argmin(design.sizes))
-            kind = "clusters"
+            kind = "rows" if design.units is None else "clusters"
             raise InputError(
-                f"{test.name} needs at least {fewest} {'rows' if design.units is None else kind} "
+                f"{test.name} needs at least {fewest} {kind} "
                 f"in each group, but {hypothesis.labels[smallest]!r}, of {len(design.sizes)} "
                 f"groups, has {design.sizes[smallest]}."
             )
